@@ -1,7 +1,34 @@
 //! The words of ci-heal as types, shared by every other crate.
 
+mod check;
 mod diagnosis;
+mod environment;
+mod failure;
+mod files;
+mod ids;
 mod inventory;
+mod patch;
+mod task;
 
+pub use check::{Check, CheckKind, CheckStatus, Conclusion, Rollup, RollupConclusion};
 pub use diagnosis::{Category, Diagnosis, ExcerptLine, Location, Signature};
+pub use environment::{Container, Language, Service, Toolchain, WrittenRecipe};
+pub use failure::{Failure, JobStep, LogFacts};
+pub use files::{Files, MemoryFiles, decode_text};
+pub use ids::{CommitId, InvalidName, PullRequestRef, RepoName, RepoPath, TaskId};
 pub use inventory::{Inventory, TestCounts, TestResult};
+pub use patch::{Blob, FileChange, FileMode, Patch, Violation};
+pub use task::{Method, Outcome, Stage, Target};
+
+/// Prints an enum of plain variants as its name in JSON.
+macro_rules! display_as_serialized {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )+};
+}
+
+display_as_serialized!(Conclusion, Language, Method, Outcome, Stage);

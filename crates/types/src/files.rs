@@ -1,0 +1,46 @@
+//! Read access to one version of a repository.
+
+use std::collections::BTreeMap;
+
+use crate::RepoPath;
+
+/// The regular files of one version of a repository.
+pub trait Files: Send + Sync {
+    /// Every path, in order.
+    fn paths(&self) -> Box<dyn Iterator<Item = &RepoPath> + '_>;
+
+    /// A file's bytes.
+    fn read(&self, path: &str) -> Option<Vec<u8>>;
+
+    /// A file as text, with plain line feeds.
+    fn text(&self, path: &str) -> Option<String> {
+        self.read(path).map(|bytes| decode_text(&bytes))
+    }
+}
+
+/// Text as editors save it, UTF-8 unless a byte order mark says otherwise, with plain line feeds.
+pub fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
+/// Files held in memory.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryFiles(BTreeMap<RepoPath, Vec<u8>>);
+
+impl<P: AsRef<str>, C: Into<Vec<u8>>> FromIterator<(P, C)> for MemoryFiles {
+    /// Paths that are not inside a repository are left out.
+    fn from_iter<I: IntoIterator<Item = (P, C)>>(files: I) -> Self {
+        let checked = |(path, content): (P, C)| Some((path.as_ref().parse().ok()?, content.into()));
+        Self(files.into_iter().filter_map(checked).collect())
+    }
+}
+
+impl Files for MemoryFiles {
+    fn paths(&self) -> Box<dyn Iterator<Item = &RepoPath> + '_> {
+        Box::new(self.0.keys())
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.0.get(path).cloned()
+    }
+}
