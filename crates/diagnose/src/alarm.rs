@@ -1,0 +1,345 @@
+//! Judges, without knowing the tool, how strongly one line says that something went wrong.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+/// How strongly a line speaks of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Alarm {
+    /// It reports progress or success, whatever words it holds.
+    Routine,
+    None,
+    Warning,
+    /// It uses a word of failure in passing.
+    Mention,
+    /// It announces a failure.
+    Error,
+}
+
+const ANNOUNCING: &[&str] = &[
+    "fatal:",
+    "fatal error",
+    "panic:",
+    "panicked",
+    "traceback (most",
+    "segmentation fault",
+    "segfault",
+    "core dumped",
+    "undefined reference",
+    "undefined symbol",
+    "command not found",
+    ": not found",
+    "no such file",
+    "permission denied",
+    "assertion failed",
+    "failed to",
+    "failed with",
+    "build failed",
+    "tests failed",
+    "test failed",
+    "failed test",
+    "not ok",
+    "err!",
+    "unhandled",
+    "uncaught",
+    "out of memory",
+    "no space left",
+    "timed out",
+    "✗",
+    "✘",
+    "✖",
+    "✕",
+    "❌",
+    "⨯",
+    "--- fail",
+    "can't locate",
+    "is not recognized as",
+    "execution halted",
+    "error in",
+    "died at",
+    "dubious,",
+];
+const ERROR_WORDS: &[&str] = &[
+    "error",
+    "errors",
+    "fail",
+    "fails",
+    "failed",
+    "failure",
+    "failures",
+    "failing",
+    "exception",
+    "fatal",
+    "panic",
+    "aborted",
+    "aborting",
+    "critical",
+    "killed",
+    "crashed",
+];
+const MENTIONING: &[&str] = &[
+    "cannot",
+    "can't",
+    "could not",
+    "couldn't",
+    "unable to",
+    "not found",
+    "invalid",
+    "missing",
+    "unexpected",
+    "expected",
+    "undefined",
+    "denied",
+    "refused",
+    "unknown",
+    "unresolved",
+    "unsupported",
+    "not available",
+    "does not",
+    "doesn't",
+    "did not",
+    "didn't",
+    "mismatch",
+    "conflict",
+    "illegal",
+    "timeout",
+    "violation",
+    "offense",
+    "offenses",
+    "incompatible",
+    "assert",
+    "not allowed",
+    "must",
+    "forbidden",
+    "unauthorized",
+    "rejected",
+    "exit code",
+    "exit status",
+    "non-zero",
+    "too long",
+    "problem",
+    "problems",
+    "actual",
+    "got:",
+    "broken",
+    "exceeded",
+];
+const WARNING_WORDS: &[&str] = &["warning", "warnings", "warn", "deprecated"];
+
+const ROUTINE_STARTS: &[&str] = &[
+    "Compiling ",
+    "Checking ",
+    "Downloading",
+    "Downloaded ",
+    "Download ",
+    "Collecting ",
+    "Installing ",
+    "Installed ",
+    "Updating ",
+    "Locking ",
+    "Adding ",
+    "Blocking waiting",
+    "Fresh ",
+    "Finished ",
+    "Fetching ",
+    "Resolving ",
+    "Resolved ",
+    "Prepared ",
+    "Audited ",
+    "Building ",
+    "Built ",
+    "Using cached ",
+    "Requirement already ",
+    "Successfully ",
+    "Unpacking ",
+    "Setting up ",
+    "Preparing ",
+    "Selecting previously",
+    "Processing triggers",
+    "Get:",
+    "Hit:",
+    "Ign:",
+    "go: downloading",
+    "go: finding",
+    "go: extracting",
+    "[INFO] Download",
+    "Progress",
+    "remote: Co",
+    "Receiving objects",
+    "npm warn deprecated",
+    "npm WARN deprecated",
+    "npm notice",
+    "npm http",
+    "[notice]",
+    "added ",
+    "up to date",
+    "checking ",
+    "copying ",
+    "creating ",
+    "inflating:",
+    "ok ",
+    "ok\t",
+    "PASS",
+    "--- PASS",
+    "=== RUN",
+    "=== PAUSE",
+    "=== CONT",
+    "--- SKIP",
+    "✓",
+    "✔",
+    "√",
+    "# Subtest",
+    "[ RUN ",
+    "[       OK ]",
+    "test result: ok",
+    "SKIPPED",
+    "XFAIL",
+    "[debug]",
+];
+const ROUTINE_ENDS: &[&str] =
+    &[" ok", ".ok", " OK", " PASSED", "Passed", "Skipped", " ignored", " UP-TO-DATE", " NO-SOURCE"];
+
+static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .match_kind(MatchKind::LeftmostLongest)
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .build([ANNOUNCING, ERROR_WORDS, MENTIONING, WARNING_WORDS].concat())
+        .ok()
+});
+
+/// Few and case-sensitive, so that they are searched for with SIMD at several GB/s.
+static STEMS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    let stems = [
+        "rror",
+        "RROR",
+        "ERR!",
+        "fail",
+        "Fail",
+        "FAIL",
+        "panic",
+        "xcept",
+        "Traceb",
+        "atal",
+        "FATAL",
+        "not ok",
+        "not found",
+        "No such",
+        "No space",
+        "fault (",
+        "denied",
+        "undefined ref",
+        "imed out",
+        "● ",
+        "✖ ",
+        "\nE   ",
+    ];
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(stems).ok()
+});
+
+/// Where the first thing that may be a word of failure ends, in any amount of raw text.
+pub(crate) fn find_stem(bytes: &[u8]) -> Option<usize> {
+    Some(STEMS.as_ref()?.find(bytes)?.end() - 1)
+}
+
+pub(crate) fn judge(text: &str) -> Alarm {
+    locate(text).0
+}
+
+/// The line's alarm, and the offset of the word that raised it.
+pub(crate) fn locate(text: &str) -> (Alarm, usize) {
+    if is_routine(text.trim_start()) {
+        return (Alarm::Routine, 0);
+    }
+    let mut strongest = (Alarm::None, 0);
+    for found in WORDS.iter().flat_map(|words| words.find_iter(text)) {
+        let (before, word, after) =
+            (&text[..found.start()], &text[found.range()], &text[found.end()..]);
+        let index = found.pattern().as_usize();
+        let alarm = if index.wrapping_sub(ANNOUNCING.len()) < ERROR_WORDS.len() {
+            judge_error_word(before, word, after)
+        } else if word.is_ascii() && is_part_of_name(before, word, after) {
+            Alarm::None
+        } else if index < ANNOUNCING.len() {
+            Alarm::Error
+        } else if index < ANNOUNCING.len() + ERROR_WORDS.len() + MENTIONING.len() {
+            Alarm::Mention
+        } else if after.starts_with([':', ']']) || word.starts_with("WARN") {
+            // What follows a warning's label is part of the warning.
+            return strongest.max((Alarm::Warning, found.start()));
+        } else {
+            Alarm::Warning
+        };
+        if alarm > strongest.0 {
+            strongest = (alarm, found.start());
+        }
+        if alarm == Alarm::Error {
+            break;
+        }
+    }
+    strongest
+}
+
+fn is_routine(text: &str) -> bool {
+    let first = text.as_bytes().first();
+    let starts = |start: &&str| start.as_bytes().first() == first && text.starts_with(start);
+    if ROUTINE_STARTS.iter().any(starts) {
+        return !["FAILED", "ERROR", " failed", " error", "ERR!"]
+            .iter()
+            .any(|word| text.ends_with(word) && !text.starts_with(['✓', '✔', '√', 'o', '#', 'P']));
+    }
+    ROUTINE_ENDS.iter().any(|end| text.ends_with(end))
+        || (text.ends_with("%]") && text.contains(" PASSED"))
+}
+
+fn judge_error_word(before: &str, word: &str, after: &str) -> Alarm {
+    let ends_type_name = matches!(word, "Error" | "Exception" | "Failure" | "Failed")
+        && before.ends_with(|character: char| character.is_ascii_alphanumeric());
+    if ends_type_name {
+        let is_raised =
+            after.starts_with(": ") || (after.is_empty() && !before.trim().contains(' '));
+        return if is_raised { Alarm::Error } else { Alarm::None };
+    }
+    if is_part_of_name(before, word, after) || counts_none(before, after) {
+        return Alarm::None;
+    }
+    let is_label = after.starts_with([':', ']', '[', '!']) && !after.starts_with("::");
+    let is_shouted = word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let opens_line = !before.contains(char::is_alphabetic) && !after.starts_with(['(', ',']);
+    let ends_sentence = word.eq_ignore_ascii_case("failed") && after.len() <= 1;
+    if is_label || is_shouted || opens_line || ends_sentence || before.ends_with(": ") {
+        Alarm::Error
+    } else {
+        Alarm::Mention
+    }
+}
+
+/// As in `-Werror`, `error_chain`, `src/errors/` or `error.rs`.
+fn is_part_of_name(before: &str, word: &str, after: &str) -> bool {
+    let joins = |character: char| character.is_alphanumeric() || "_-/\\@".contains(character);
+    let joined_before = before.ends_with(joins)
+        || before.ends_with("::")
+        || before.strip_suffix('.').is_some_and(|rest| rest.ends_with(joins));
+    let joined_after = after.starts_with(joins)
+        || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(joins));
+    (joined_before && word.starts_with(char::is_alphabetic))
+        || (joined_after && word.ends_with(char::is_alphabetic))
+}
+
+/// As in `0 failed`, `no errors` or `Failures: 0`.
+fn counts_none(before: &str, after: &str) -> bool {
+    let last_word = before.trim_end().rsplit([' ', '(', ',', '\t']).next().unwrap_or_default();
+    let figure = after.trim_start_matches([':', '=', ' ']);
+    matches!(last_word, "0" | "no" | "No" | "without" | "expected" | "Expected")
+        || figure
+            .strip_prefix('0')
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with([',', ' ', ')']))
+}
+
+/// A digest under which lines that differ only in their figures and spacing are the same.
+pub(crate) fn shape(line: &[u8]) -> u64 {
+    line.iter().filter(|&&byte| byte > b'9').fold(0, |hash: u64, &byte| {
+        (hash.rotate_left(5) ^ u64::from(byte)).wrapping_mul(0x517c_c1b7_2722_0a95)
+    })
+}

@@ -1,0 +1,137 @@
+//! Reads a log in chunks, and assembles its diagnosis.
+
+use std::io;
+
+use ci_heal_types::{Category, Diagnosis};
+
+use crate::evidence::Evidence;
+use crate::lines::LineSplitter;
+use crate::steps::{StepReader, Suspects, Verdict};
+use crate::transcript::Line;
+use crate::{Limits, category, excerpt, ranking, redact, signature};
+
+// Scores on the scale of `ranking`, for lines that are not the failed step's output.
+const HEADING: f32 = 60.0;
+const SCRIPT: f32 = 5.0;
+const JOB_NAME: f32 = 6.0;
+const OTHER_STEP_SHARE: f32 = 0.8;
+const MAX_FAILED_TESTS: usize = 1000;
+
+/// Diagnoses a log in one pass and bounded memory.
+#[derive(Debug)]
+pub struct Diagnoser {
+    limits: Limits,
+    splitter: LineSplitter,
+    steps: StepReader,
+    /// Set when the input is the bare output of this one command.
+    command: Option<String>,
+}
+
+impl Diagnoser {
+    /// Starts on a job's log, or on any part of one.
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            splitter: LineSplitter::default(),
+            steps: StepReader::default(),
+            command: None,
+        }
+    }
+
+    /// Starts on the bare output of one command. End with [`finish_step`](Self::finish_step).
+    pub fn for_step(command: &str, limits: Limits) -> Self {
+        Self { command: Some(command.to_owned()), ..Self::new(limits) }
+    }
+
+    /// Reads more of the input. A chunk may end anywhere.
+    pub fn push(&mut self, chunk: &[u8]) {
+        if self.command.is_some() {
+            self.splitter.push(chunk, |line| self.steps.read_bare(line));
+        } else {
+            self.splitter.push(chunk, |line| self.steps.read(line));
+        }
+    }
+
+    /// Ends a log. One that shows no failure gets an empty diagnosis, without a signature.
+    pub fn finish(self) -> Diagnosis {
+        self.finish_with_verdict().1
+    }
+
+    pub(crate) fn finish_with_verdict(mut self) -> (Verdict, Diagnosis) {
+        self.splitter.finish(|line| self.steps.read(line));
+        let Some(suspects) = self.steps.finish() else { return Default::default() };
+        (suspects.step.verdict, assemble(suspects, false, self.limits))
+    }
+
+    /// Ends the output of a command that failed; `None` means that it was killed at a timeout.
+    ///
+    /// The signature is the one that the same failure has in a GitHub log.
+    pub fn finish_step(mut self, exit_code: Option<i32>) -> Diagnosis {
+        self.splitter.finish(|line| self.steps.read_bare(line));
+        let mut step = self.steps.into_bare_step();
+        step.verdict = Verdict::Failed;
+        step.exit_code = exit_code;
+        for text in self.command.iter().flat_map(|command| command.lines()) {
+            step.push_script(0, &crate::clean::printable(text.as_bytes()));
+        }
+        step.name = step.script.first().map(|line| format!("Run {}", line.text));
+        let suspects = Suspects { step, others: Vec::new(), job: None };
+        assemble(suspects, exit_code.is_none(), self.limits)
+    }
+}
+
+impl io::Write for Diagnoser {
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        self.push(chunk);
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn assemble(
+    Suspects { step, others, job }: Suspects,
+    was_killed: bool,
+    limits: Limits,
+) -> Diagnosis {
+    let command = step.command();
+    let lines = step.output.into_lines();
+    let evidence = Evidence::gather(&lines);
+    let of_runner =
+        if was_killed { Some(Category::Timeout) } else { category::of_runner(&evidence) };
+    if step.verdict == Verdict::Unstated && of_runner.is_none() && !evidence.shows_failure() {
+        return Diagnosis::default();
+    }
+    let purpose = command.as_ref().or(step.name.as_ref()).map_or("", String::as_str);
+    let category = of_runner.unwrap_or_else(|| category::of_output(&evidence, purpose));
+    let timed_out = of_runner == Some(Category::Timeout) || step.verdict == Verdict::Cancelled;
+
+    let other_lines: Vec<Vec<Line>> =
+        others.into_iter().map(|other| other.output.into_lines()).collect();
+    let mut candidates: Vec<(f32, &Line)> =
+        ranking::rank(&evidence).into_iter().zip(&lines).collect();
+    for lines in &other_lines {
+        let scores = ranking::rank(&Evidence::gather(lines));
+        candidates.extend(scores.into_iter().map(|score| score * OTHER_STEP_SHARE).zip(lines));
+    }
+    if let Some(heading) = &step.heading {
+        candidates.push((HEADING, heading));
+        // The heading already shows the script's first line.
+        let script = step.script.iter().skip(1).filter(|line| !line.text.is_empty());
+        candidates.extend(script.map(|line| (SCRIPT, line)));
+    }
+    candidates.extend(job.iter().map(|line| (JOB_NAME, line)));
+
+    Diagnosis {
+        category,
+        step: step.name.map(|name| redact(&name).into_owned()),
+        command: command.map(|command| redact(&command).into_owned()),
+        exit_code: step.exit_code,
+        failed_tests: evidence.failed_tests.iter().take(MAX_FAILED_TESTS).cloned().collect(),
+        locations: evidence.locations(),
+        signature: Some(signature::sign(&evidence, step.exit_code, timed_out)),
+        excerpt: excerpt::select(candidates, limits),
+    }
+}

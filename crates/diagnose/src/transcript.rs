@@ -1,0 +1,188 @@
+//! Holds one step's output in bounded memory.
+//!
+//! The end of the output is kept whole and unexamined, because most steps pass and are thrown away.
+//! What scrolls out of it is searched for errors, which are kept with the lines around them.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::alarm::{self, Alarm};
+use crate::clean::{printable, without_annotation};
+use crate::redact::mask_key_blocks;
+
+const BLOCK_BYTES: usize = 128 << 10;
+const BLOCK_LINES: usize = 2048;
+const RECENT_BLOCKS: usize = 16;
+const OPENING_LINES: usize = 200;
+const SALVAGED_BYTES: usize = 1 << 20;
+const SALVAGED_LINES: usize = 12_000;
+const LINES_BEFORE_ERROR: usize = 4;
+const LINES_AFTER_ERROR: usize = 16;
+const COPIES_OF_ERROR: u8 = 3;
+const REMEMBERED_SHAPES: usize = 25_000;
+const LINE_BYTES: usize = 3000;
+
+/// A cleaned line and its number in the log.
+#[derive(Clone, Debug)]
+pub(crate) struct Line {
+    pub(crate) number: u64,
+    pub(crate) text: String,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Transcript {
+    salvage: Salvage,
+    recent: VecDeque<Block>,
+    current: Block,
+}
+
+impl Transcript {
+    #[inline]
+    pub(crate) fn push(&mut self, number: u64, body: &[u8]) {
+        if self.current.bytes.len() >= BLOCK_BYTES || self.current.lines.len() >= BLOCK_LINES {
+            self.start_block(RECENT_BLOCKS);
+        }
+        if body.len() <= LINE_BYTES {
+            self.current.push(number, body);
+        } else {
+            self.current.push(number, &abridge(body));
+        }
+    }
+
+    fn start_block(&mut self, recent_blocks: usize) {
+        self.recent.push_back(std::mem::take(&mut self.current));
+        while self.recent.len() > recent_blocks
+            && let Some(mut oldest) = self.recent.pop_front()
+        {
+            self.salvage.sift(&oldest);
+            oldest.bytes.clear();
+            oldest.lines.clear();
+            self.current = oldest;
+        }
+    }
+
+    /// Keeps less of the end, for a step that is held while later ones are read.
+    pub(crate) fn shrink(&mut self) {
+        self.start_block(2);
+    }
+
+    /// The bytes of output that are held whole.
+    pub(crate) fn recent_bytes(&self) -> usize {
+        self.recent.iter().chain([&self.current]).map(|block| block.bytes.len()).sum()
+    }
+
+    pub(crate) fn into_lines(self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for block in [self.salvage.kept].into_iter().chain(self.recent).chain([self.current]) {
+            lines.extend((0..block.lines.len()).map(|index| {
+                let (number, body) = block.line(index);
+                Line { number, text: printable(body) }
+            }));
+        }
+        mask_key_blocks(lines.iter_mut().map(|line| &mut line.text));
+        lines
+    }
+}
+
+/// Lines stored end to end, so that they can be searched in one call.
+#[derive(Debug, Default)]
+struct Block {
+    bytes: Vec<u8>,
+    /// Each line's number, and the offset after its line feed.
+    lines: Vec<(u64, usize)>,
+}
+
+impl Block {
+    #[inline]
+    fn push(&mut self, number: u64, body: &[u8]) {
+        self.bytes.extend_from_slice(body);
+        self.bytes.push(b'\n');
+        self.lines.push((number, self.bytes.len()));
+    }
+
+    fn line(&self, index: usize) -> (u64, &[u8]) {
+        let start = index.checked_sub(1).map_or(0, |previous| self.lines[previous].1);
+        let (number, end) = self.lines[index];
+        (number, &self.bytes[start..end - 1])
+    }
+}
+
+/// What is worth keeping of the output that is no longer recent.
+#[derive(Debug, Default)]
+struct Salvage {
+    kept: Block,
+    copies: HashMap<u64, u8>,
+    /// Lines after an error at the end of the last block, to be taken from the next.
+    owed: usize,
+}
+
+impl Salvage {
+    fn sift(&mut self, block: &Block) {
+        let opening = if self.kept.lines.is_empty() { OPENING_LINES } else { self.owed };
+        let mut next = self.keep(block, 0, opening);
+        let mut offset = 0;
+        while !self.is_full()
+            && let Some(found) = alarm::find_stem(&block.bytes[offset..])
+        {
+            let index = block.lines.partition_point(|&(_, end)| end <= offset + found);
+            offset = block.lines[index].1;
+            if self.is_fresh_error(block.line(index).1) {
+                let start = index.saturating_sub(LINES_BEFORE_ERROR).max(next);
+                // Once half the room is gone, more errors are worth more than their surroundings.
+                let is_roomy = self.kept.lines.len() < SALVAGED_LINES / 2
+                    && self.kept.bytes.len() < SALVAGED_BYTES / 2;
+                next = if is_roomy {
+                    self.keep(block, start, index + 1 + LINES_AFTER_ERROR)
+                } else {
+                    self.keep(block, index.max(next), index + 2)
+                };
+            }
+        }
+    }
+
+    fn keep(&mut self, block: &Block, start: usize, end: usize) -> usize {
+        self.owed = end.saturating_sub(block.lines.len());
+        for index in start..end.min(block.lines.len()) {
+            let (number, body) = block.line(index);
+            self.kept.push(number, body);
+        }
+        end.max(start)
+    }
+
+    fn is_full(&self) -> bool {
+        self.kept.bytes.len() >= SALVAGED_BYTES || self.kept.lines.len() >= SALVAGED_LINES
+    }
+
+    fn is_fresh_error(&mut self, body: &[u8]) -> bool {
+        if self.copies.len() >= REMEMBERED_SHAPES {
+            self.copies.clear();
+        }
+        let copies = self.copies.entry(alarm::shape(body)).or_default();
+        if *copies >= COPIES_OF_ERROR {
+            return false;
+        }
+        let text = printable(body);
+        let text = without_annotation(&text);
+        let is_error =
+            alarm::judge(text) == Alarm::Error || text.trim_start().starts_with(['●', 'E']);
+        *copies = if is_error { *copies + 1 } else { COPIES_OF_ERROR };
+        is_error
+    }
+}
+
+/// Keeps the start of an overlong line, and the part round its first word of failure or else its end.
+fn abridge(body: &[u8]) -> Vec<u8> {
+    let half = LINE_BYTES / 2;
+    let point = alarm::find_stem(&body[half..]).map_or(body.len(), |found| half + found);
+    let start = point.saturating_sub(half / 3).clamp(half, body.len() - half);
+    let end = start + half;
+    // A token that is cut in two would no longer be recognised as a secret, so split words go.
+    let is_word = |byte: &&u8| !b" \t\"',;()[]{}<>".contains(byte);
+    let split_start = |part: &[u8]| part.iter().take(half / 4).take_while(is_word).count();
+    let split_end = |part: &[u8]| part.iter().rev().take(half / 4).take_while(is_word).count();
+    let last = if end == body.len() { end } else { end - split_end(&body[..end]) };
+    if start == half {
+        return body[..last].to_vec();
+    }
+    let head = &body[..half - split_end(&body[..half])];
+    [head, "…".as_bytes(), &body[start + split_start(&body[start..])..last]].concat()
+}
