@@ -195,6 +195,9 @@ const ROUTINE_STARTS: &[&str] = &[
     "test result: ok",
     "SKIPPED",
     "XFAIL",
+    "XPASS",
+    "debconf:",
+    "(Reading database",
     "[debug]",
 ];
 const ROUTINE_ENDS: &[&str] =
@@ -285,12 +288,16 @@ fn is_routine(text: &str) -> bool {
     let first = text.as_bytes().first();
     let starts = |start: &&str| start.as_bytes().first() == first && text.starts_with(start);
     if ROUTINE_STARTS.iter().any(starts) {
-        return !["FAILED", "ERROR", " failed", " error", "ERR!"]
-            .iter()
-            .any(|word| text.ends_with(word) && !text.starts_with(['✓', '✔', '√', 'o', '#', 'P']));
+        // As in `Building app ... failed`. A passing test's title may end so too.
+        let is_progress = text.starts_with(char::is_alphabetic)
+            && !text.starts_with("ok")
+            && !text.starts_with("PASS");
+        return !(is_progress
+            && ["FAILED", "ERROR", " failed", " error"].iter().any(|word| text.ends_with(word)));
     }
-    ROUTINE_ENDS.iter().any(|end| text.ends_with(end))
-        || (text.ends_with("%]") && text.contains(" PASSED"))
+    let untimed = crate::inventory::without_time(text);
+    ROUTINE_ENDS.iter().any(|end| untimed.ends_with(end))
+        || ((text.ends_with("%]") || text.starts_with("[gw")) && text.contains(" PASSED"))
 }
 
 fn judge_error_word(before: &str, word: &str, after: &str) -> Alarm {

@@ -6,11 +6,15 @@ use crate::alarm::Alarm;
 use crate::evidence::Evidence;
 use crate::finding::Role;
 use crate::network::UNREACHABLE;
+use crate::steps::Verdict;
 
 /// The runner speaks in the last lines of a step.
 const RUNNER_LINES: usize = 8;
-const CLOSING_LINES: usize = 40;
-const CLOSING_ERRORS: usize = 60;
+const CLOSING_LINES: usize = 25;
+const CLOSING_ERRORS: usize = 15;
+/// The exit codes of `timeout`, and of a shell that finds no such command.
+const TIMEOUT_STATUS: i32 = 124;
+const NOT_FOUND_STATUS: i32 = 127;
 
 // All phrases are in lower case.
 const RUNNER_LOST: &[&str] = &[
@@ -69,14 +73,31 @@ const OUTAGE: &[&str] = &[
     "on zipfile",
     "failed to connect to",
 ];
+const TEST_FAILED: &[&str] = &[
+    "tests failed",
+    "test failed",
+    "failed test",
+    "test failure",
+    "assertion",
+    "failures:",
+    "failures!",
+    "failed examples",
+    "specs failed",
+    "not ok ",
+    "expect(",
+    "test timeout of",
+    "failing test",
+];
 const PHRASES: &[(Category, &[&str])] = &[
     (
         Category::Format,
         &[
             "not formatted",
-            "not properly formatted",
+            "properly formatted",
             "reformat",
-            "formatting",
+            "formatting issue",
+            "formatting error",
+            "formatting check",
             "code style issues",
             "gofmt",
             "clang-format",
@@ -100,6 +121,9 @@ const PHRASES: &[(Category, &[&str])] = &[
             "dependabot",
             "required but not available",
             "could not be resolved to an installable",
+            "no installation candidate",
+            "compatible versions",
+            "failed to resolve dependenc",
         ],
     ),
     (
@@ -119,7 +143,7 @@ const PHRASES: &[(Category, &[&str])] = &[
             "unsafe repository",
             "changelog",
             "cannot publish over",
-            "authentication",
+            "authentication failed",
             "unauthorized",
             "returned error: 403",
             "eneedauth",
@@ -128,12 +152,19 @@ const PHRASES: &[(Category, &[&str])] = &[
             "unknown option",
             "unexpected argument",
             "is not set",
-            "username and password required",
+            "password required",
             "pull request title",
-            "label",
+            "pr title",
+            "required label",
+            "unknown revision",
+            "couldn't find remote ref",
+            "could not read username",
+            "not a git repository",
+            "unable to locate executable",
+            "deprecated version of",
         ],
     ),
-    (Category::Timeout, &["timed out", "timeout exceeded", "tests timeout", "deadline exceeded"]),
+    (Category::Timeout, &["tests timeout", "timed out waiting", "command timed out"]),
     (
         Category::Compile,
         &[
@@ -141,32 +172,26 @@ const PHRASES: &[(Category, &[&str])] = &[
             "compilation error",
             "failed to compile",
             "undefined reference",
-            "syntax error",
-            "syntaxerror",
             "linker command failed",
             "build error",
             "error during build",
+            "build failed with",
+            "cmake error",
+            "could not compile",
+            "module not found: ",
         ],
     ),
+    (Category::Test, TEST_FAILED),
+    (Category::Timeout, &["timed out", "timeout exceeded", "deadline exceeded"]),
+    (Category::Compile, &["syntax error", "syntaxerror"]),
     (
-        Category::Test,
-        &[
-            "tests failed",
-            "test failed",
-            "failed test",
-            "test failure",
-            "assertion",
-            "failures:",
-            "failed examples",
-            "specs failed",
-            "not ok ",
-        ],
+        Category::Lint,
+        &["lint", "offenses", "violation", "unused ", "broken link", "dead link", "misspell"],
     ),
-    (Category::Lint, &["lint", "offenses", "violation", "unused "]),
 ];
 /// Words of a command that say what it checks.
 const COMMANDS: &[(Category, &[&str])] = &[
-    (Category::Format, &["fmt", "gofmt", "format", "prettier", "black", "isort", "spotlesscheck"]),
+    (Category::Format, &["fmt", "gofmt", "prettier", "black", "isort", "spotlesscheck"]),
     (Category::Type, &["tsc", "mypy", "pyright", "typecheck", "types", "flow", "phpstan"]),
     (
         Category::Lint,
@@ -186,12 +211,32 @@ const COMMANDS: &[(Category, &[&str])] = &[
             "spellcheck",
             "cspell",
             "golangci",
-            "commit",
+            "commitlint",
+            "stylelint",
+            "yamllint",
+            "actionlint",
+            "linter",
+            "lychee",
+            "reviewdog",
+            "checker",
         ],
     ),
+    (Category::Format, &["format"]),
     (
         Category::Test,
-        &["test", "tests", "pytest", "jest", "vitest", "rspec", "ctest", "e2e", "tox", "phpunit"],
+        &[
+            "test",
+            "tests",
+            "pytest",
+            "jest",
+            "vitest",
+            "rspec",
+            "ctest",
+            "e2e",
+            "tox",
+            "phpunit",
+            "playwright",
+        ],
     ),
     (Category::Compile, &["build", "compile", "make", "cmake", "ninja"]),
     (Category::Dependency, &["install", "audit", "sync", "restore"]),
@@ -219,27 +264,45 @@ pub(crate) fn of_runner(evidence: &Evidence) -> Option<Category> {
     }
 }
 
-pub(crate) fn of_output(evidence: &Evidence, command: &str) -> Category {
-    let of_tools = of_tools(evidence);
-    let errors = evidence.reaching(Alarm::Mention).rev().take(CLOSING_ERRORS);
-    let closing = evidence.reaching(Alarm::None).rev().take(CLOSING_LINES);
-    let errors = lowercase(errors.map(|index| evidence.texts[index]));
-    let closing = lowercase(closing.map(|index| evidence.texts[index]));
+/// How a step ended, for when its output does not say.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub(crate) verdict: Verdict,
+    pub(crate) exit_code: Option<i32>,
+    pub(crate) is_action: bool,
+}
+
+pub(crate) fn of_output(evidence: &Evidence, command: &str, ending: Ending) -> Category {
+    let last = |alarm, count| {
+        lowercase(evidence.reaching(alarm).rev().take(count).map(|index| evidence.texts[index]))
+    };
+    let errors = last(Alarm::Error, CLOSING_ERRORS);
+    let closing = last(Alarm::None, CLOSING_LINES);
     let says = |phrases| holds_any(&errors, phrases) || holds_any(&closing, phrases);
-    // A test or a source line may print anything, so the network is blamed only without those.
-    let blames_code = of_tools.is_some_and(|kind| kind != Category::Dependency);
-    let is_disk_full = says(DISK_FULL)
-        && matches!(of_tools, None | Some(Category::Compile | Category::Dependency));
-    if is_disk_full || (!blames_code && (says(OUTAGE) || says(UNREACHABLE))) {
-        return Category::Infrastructure;
-    }
     let by_phrase =
         |text: &str| PHRASES.iter().find(|(_, phrases)| holds_any(text, phrases)).map(|row| row.0);
+
+    let of_tools = of_tools(evidence);
+    // A test or a source line may print anything, so the network is blamed only without those.
+    let blames_code = of_tools.map_or(says(TEST_FAILED), |kind| kind != Category::Dependency);
+    let may_fill_disk = !blames_code || of_tools == Some(Category::Compile);
+    if (may_fill_disk && says(DISK_FULL)) || (!blames_code && (says(OUTAGE) || says(UNREACHABLE))) {
+        return Category::Infrastructure;
+    }
+    let of_ending = match (ending.verdict, ending.exit_code) {
+        (Verdict::Cancelled, _) | (_, Some(TIMEOUT_STATUS)) => Some(Category::Timeout),
+        (_, Some(NOT_FOUND_STATUS)) => Some(Category::Config),
+        _ => None,
+    };
     of_tools
+        .or(of_ending)
         .or_else(|| by_phrase(&errors))
+        .or_else(|| by_phrase(&last(Alarm::None, RUNNER_LINES)))
         .or_else(|| of_command(command))
+        .or_else(|| by_phrase(&last(Alarm::Mention, CLOSING_ERRORS)))
         .or_else(|| by_phrase(&closing))
-        .unwrap_or_default()
+        // An action that fails without running any tool objects to its inputs or permissions.
+        .unwrap_or(if ending.is_action { Category::Config } else { Category::Unknown })
 }
 
 fn of_tools(evidence: &Evidence) -> Option<Category> {
@@ -257,7 +320,11 @@ fn of_tools(evidence: &Evidence) -> Option<Category> {
 
 fn of_command(command: &str) -> Option<Category> {
     let command = command.to_ascii_lowercase();
-    let words: Vec<&str> = command.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let words: Vec<&str> = command
+        .split_whitespace()
+        .filter(|word| !word.starts_with('-'))
+        .flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()))
+        .collect();
     COMMANDS
         .iter()
         .find(|(_, names)| names.iter().any(|name| words.contains(name)))

@@ -1,6 +1,6 @@
 //! Removes what the runner, `gh` and the terminal add to a printed line.
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr_iter, memchr2};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const ESCAPE: u8 = 0x1b;
@@ -68,7 +68,7 @@ fn after_timestamp(line: &[u8]) -> Option<&[u8]> {
 
 /// What a terminal would be left showing: the last text after a carriage return.
 pub(crate) fn printable(body: &[u8]) -> String {
-    if body.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+    if body.iter().fold(true, |plain, &byte| plain & matches!(byte, b' '..=b'~') & (byte != b'^')) {
         return String::from_utf8_lossy(body.trim_ascii_end()).into_owned();
     }
     body.rsplit(|&byte| byte == b'\r')
@@ -79,9 +79,10 @@ pub(crate) fn printable(body: &[u8]) -> String {
 
 fn without_controls(mut rest: &[u8]) -> String {
     let mut bytes = Vec::with_capacity(rest.len());
-    while let Some(escape) = memchr(ESCAPE, rest) {
-        bytes.extend_from_slice(&rest[..escape]);
-        rest = after_escape(&rest[escape + 1..]);
+    while let Some(start) = memchr2(ESCAPE, b'^', rest) {
+        let after = skip_escape(&rest[start..]);
+        bytes.extend_from_slice(&rest[..start + usize::from(after.is_none())]);
+        rest = after.unwrap_or(&rest[start + 1..]);
     }
     bytes.extend_from_slice(rest);
     let mut text = String::from_utf8(bytes)
@@ -100,10 +101,25 @@ fn is_hidden(character: char) -> bool {
 }
 
 pub(crate) fn skip_leading_escapes(mut body: &[u8]) -> &[u8] {
-    while let [ESCAPE, rest @ ..] = body {
-        body = after_escape(rest);
+    while let Some(rest) = skip_escape(body) {
+        body = rest;
     }
     body
+}
+
+#[inline]
+fn skip_escape(text: &[u8]) -> Option<&[u8]> {
+    match text {
+        [ESCAPE, sequence @ ..] => Some(after_escape(sequence)),
+        // `gh` spells the escape character `^[`. A regular expression can start so too, hence the check.
+        [b'^', b'[', b'[', rest @ ..] => {
+            let parameters =
+                rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';' | b'?')).count();
+            let is_sequence = rest.get(parameters).is_some_and(|last| b"mKJGHABhl".contains(last));
+            is_sequence.then(|| &rest[parameters + 1..])
+        }
+        _ => None,
+    }
 }
 
 fn after_escape(sequence: &[u8]) -> &[u8] {
@@ -112,15 +128,39 @@ fn after_escape(sequence: &[u8]) -> &[u8] {
             let parameters = rest.iter().take_while(|byte| matches!(byte, 0x20..=0x3f)).count();
             rest.get(parameters + 1..).unwrap_or_default()
         }
-        [b']', rest @ ..] => &rest[memchr::memchr2(BELL, ESCAPE, rest).unwrap_or(rest.len())..],
+        [b']', rest @ ..] => &rest[memchr2(BELL, ESCAPE, rest).unwrap_or(rest.len())..],
         [b'(' | b')', _, rest @ ..] | [b'0'..=b'~', rest @ ..] => rest,
         _ => sequence,
     }
 }
 
-/// The text of a cleaned line as its tool printed it. GitHub rewrites `::error …::text` as
-/// `##[error]text`, and problem matchers put that marker before ordinary lines too.
-pub(crate) fn without_annotation(text: &str) -> &str {
+/// The text of a cleaned line as its tool printed it, before the runner or a wrapper marked it.
+pub(crate) fn as_printed(text: &str) -> &str {
+    let text = without_annotation(text);
+    after_build_stage(text).or_else(|| after_task_name(text)).unwrap_or(text)
+}
+
+/// Docker's `#12 3.456 text`.
+fn after_build_stage(text: &str) -> Option<&str> {
+    let (stage, rest) = text.strip_prefix('#')?.split_once(' ')?;
+    let (time, rest) = rest.split_once(' ').unwrap_or((rest, ""));
+    (stage.parse::<u32>().is_ok() && time.contains('.') && time.parse::<f32>().is_ok())
+        .then_some(rest)
+}
+
+/// Turborepo's `package:task: text`.
+fn after_task_name(text: &str) -> Option<&str> {
+    let is_name = |byte: &u8| byte.is_ascii_lowercase() || b"@/:-".contains(byte);
+    let (label, rest) = text.split_at(text.bytes().take_while(is_name).count());
+    let (package, task) = label.strip_suffix(':')?.split_once(':')?;
+    let is_task =
+        !package.is_empty() && task.starts_with(char::is_alphabetic) && !task.contains("::");
+    rest.strip_prefix(' ').or(rest.is_empty().then_some(rest)).filter(|_| is_task)
+}
+
+/// GitHub rewrites `::error …::text` as `##[error]text`, and problem matchers put that marker
+/// before ordinary lines too.
+fn without_annotation(text: &str) -> &str {
     if let Some(rest) = text.strip_prefix("##[") {
         return rest.split_once(']').map_or(text, |(_, message)| message);
     }

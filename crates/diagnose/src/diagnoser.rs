@@ -4,9 +4,10 @@ use std::io;
 
 use ci_heal_types::{Category, Diagnosis};
 
+use crate::category::Ending;
 use crate::evidence::Evidence;
 use crate::lines::LineSplitter;
-use crate::steps::{StepReader, Suspects, Verdict};
+use crate::steps::{Step, StepReader, Suspects, Verdict};
 use crate::transcript::Line;
 use crate::{Limits, category, excerpt, ranking, redact, signature};
 
@@ -14,7 +15,10 @@ use crate::{Limits, category, excerpt, ranking, redact, signature};
 const HEADING: f32 = 60.0;
 const SCRIPT: f32 = 5.0;
 const JOB_NAME: f32 = 6.0;
-const OTHER_STEP_SHARE: f32 = 0.8;
+// The share of its score that a line of another step keeps.
+const OTHER_FAILED_STEP: f32 = 0.75;
+const PASSED_STEP: f32 = 0.3;
+
 const MAX_FAILED_TESTS: usize = 1000;
 
 /// Diagnoses a log in one pass and bounded memory.
@@ -105,16 +109,26 @@ fn assemble(
         return Diagnosis::default();
     }
     let purpose = command.as_ref().or(step.name.as_ref()).map_or("", String::as_str);
-    let category = of_runner.unwrap_or_else(|| category::of_output(&evidence, purpose));
+    let category = of_runner.unwrap_or_else(|| {
+        let ending = Ending {
+            verdict: step.verdict,
+            exit_code: step.exit_code,
+            is_action: step.heading.is_some() && command.is_none(),
+        };
+        category::of_output(&evidence, purpose, ending)
+    });
     let timed_out = of_runner == Some(Category::Timeout) || step.verdict == Verdict::Cancelled;
 
-    let other_lines: Vec<Vec<Line>> =
-        others.into_iter().map(|other| other.output.into_lines()).collect();
+    let share_of = |other: &Step| {
+        if other.verdict == Verdict::Failed { OTHER_FAILED_STEP } else { PASSED_STEP }
+    };
+    let other_lines: Vec<(f32, Vec<Line>)> =
+        others.into_iter().map(|other| (share_of(&other), other.output.into_lines())).collect();
     let mut candidates: Vec<(f32, &Line)> =
         ranking::rank(&evidence).into_iter().zip(&lines).collect();
-    for lines in &other_lines {
+    for (share, lines) in &other_lines {
         let scores = ranking::rank(&Evidence::gather(lines));
-        candidates.extend(scores.into_iter().map(|score| score * OTHER_STEP_SHARE).zip(lines));
+        candidates.extend(scores.into_iter().map(|score| score * share).zip(lines));
     }
     if let Some(heading) = &step.heading {
         candidates.push((HEADING, heading));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ci_heal_types::Location;
 
 use crate::alarm::{self, Alarm};
-use crate::clean::without_annotation;
+use crate::clean::as_printed;
 use crate::finding::{Cursor, Finding, Role};
 use crate::inventory::TestReaders;
 use crate::transcript::Line;
@@ -29,7 +29,7 @@ pub(crate) struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub(crate) fn gather(lines: &'a [Line]) -> Self {
-        let texts: Vec<&str> = lines.iter().map(|line| without_annotation(&line.text)).collect();
+        let texts: Vec<&str> = lines.iter().map(|line| as_printed(&line.text)).collect();
         let alarms: Vec<Alarm> =
             lines.iter().zip(&texts).map(|(line, text)| judge(line, text)).collect();
         let findings = (0..texts.len())

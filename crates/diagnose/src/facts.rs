@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::clean::{clean_line, without_annotation};
+use crate::clean::{as_printed, clean_line};
 use crate::lines::LineSplitter;
 
 const MAX_PACKAGES: usize = 2000;
@@ -36,7 +36,7 @@ impl FactsReader {
     pub fn push(&mut self, chunk: &[u8]) {
         self.splitter.push(chunk, |line| {
             let line = clean_line(line);
-            self.facts.read(without_annotation(&line).trim_start());
+            self.facts.read(as_printed(&line).trim_start());
         });
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ci_heal_types::{Inventory, TestCounts, TestResult};
 
-use crate::clean::{clean_line, without_annotation};
+use crate::clean::{as_printed, clean_line};
 use crate::lines::LineSplitter;
 use crate::{redact, tools};
 
@@ -27,7 +27,7 @@ impl InventoryReader {
 
     /// Reads more of the output. A chunk may end anywhere.
     pub fn push(&mut self, chunk: &[u8]) {
-        self.splitter.push(chunk, |line| self.readers.read(without_annotation(&clean_line(line))));
+        self.splitter.push(chunk, |line| self.readers.read(as_printed(&clean_line(line))));
     }
 
     /// Ends the output.

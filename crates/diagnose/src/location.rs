@@ -31,11 +31,15 @@ impl<'a> Placed<'a> {
         let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
         let line = rest[..digits].parse().ok()?;
         let message = rest.trim_start_matches(|c: char| c.is_ascii_digit() || ":,)]".contains(c));
-        (text.as_bytes()[end] != b' ' && is_file(path)).then(|| Self {
-            path,
-            line,
-            message: message.trim_start(),
-        })
+        let is_place = match text.as_bytes()[end] {
+            b':' => true,
+            // Unlike a call's arguments, a position in brackets is followed by a colon.
+            b'(' => {
+                rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with("):")
+            }
+            _ => false,
+        };
+        (is_place && is_file(path)).then(|| Self { path, line, message: message.trim_start() })
     }
 
     pub(crate) fn has_extension(&self, extensions: &[&str]) -> bool {

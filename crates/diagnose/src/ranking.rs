@@ -1,11 +1,11 @@
 //! Scores each line of a step by how much it would tell a reader about the failure.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::alarm::{Alarm, shape};
 use crate::evidence::Evidence;
-use crate::finding::Role;
-use crate::location;
+use crate::finding::{Role, indentation};
+use crate::location::Placed;
 
 const CAUSE: f32 = 100.0;
 const SUMMARY: f32 = 90.0;
@@ -19,42 +19,58 @@ const NAMES_A_PLACE: f32 = 12.0;
 /// What the very last line gets for being last, and the distance at which that is halved.
 const CLOSING: f32 = 70.0;
 const CLOSING_HALF_DISTANCE: f32 = 14.0;
-const LINES_AFTER: usize = 14;
-const LINES_BEFORE: usize = 5;
+/// An error that this many lines follow loses half of what it can lose for being far from the end.
+const FAR: f32 = 300.0;
+const LINES_AFTER: usize = 40;
+const LINES_BEFORE: usize = 12;
+/// The share of its score kept by a line of progress, or a frame inside a library.
+const DULL: f32 = 0.35;
+
+/// A line that has words, and what it is worth by itself.
+struct Entry {
+    index: usize,
+    score: f32,
+    /// The score that it lends to its neighbours.
+    reach: f32,
+    /// How many of the following lines belong to it.
+    detail: usize,
+    /// How much output follows it, with progress counting for less.
+    distance: f32,
+}
 
 /// One score a line. Lines that say nothing score zero.
 pub(crate) fn rank(evidence: &Evidence) -> Vec<f32> {
-    let shown: Vec<usize> =
-        (0..evidence.texts.len()).filter(|&index| has_words(evidence.texts[index])).collect();
-    let (own, details) = own_scores(evidence, &shown);
-    let mut scores = own.clone();
-    for (position, &index) in shown.iter().enumerate() {
-        if own[position] > MENTION * 0.9 {
-            let detail =
-                shown[position + 1..].partition_point(|&other| other <= index + details[position]);
-            spread(&mut scores, position, own[position], detail);
-        }
+    let entries = entries(evidence);
+    let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
+    for (position, entry) in
+        entries.iter().enumerate().filter(|(_, entry)| entry.reach > PLAIN * 1.5)
+    {
+        let detail = entries[position + 1..]
+            .partition_point(|other| other.index <= entry.index + entry.detail);
+        spread(&mut scores, position, entry.reach, detail);
     }
     let mut ranked = vec![0.0; evidence.texts.len()];
-    let mut copies: HashMap<&str, f32> = HashMap::new();
-    let mut distance = 0.0;
-    for (position, &index) in shown.iter().enumerate().rev() {
-        let is_routine = evidence.alarms[index] == Alarm::Routine;
-        let closing = CLOSING / (1.0 + distance / CLOSING_HALF_DISTANCE);
-        distance += if is_routine { 0.3 } else { 1.0 };
-        let score = scores[position].max(closing) + 0.15 * scores[position].min(closing);
-        let is_dull = is_routine || is_library_frame(evidence.texts[index]);
-        ranked[index] = if is_dull { score * 0.35 } else { score };
+    for (entry, score) in entries.iter().zip(scores) {
+        let closing = CLOSING / (1.0 + entry.distance / CLOSING_HALF_DISTANCE);
+        let is_dull = evidence.alarms[entry.index] == Alarm::Routine
+            || is_library_frame(evidence.texts[entry.index]);
+        ranked[entry.index] =
+            (score.max(closing) + 0.15 * score.min(closing)) * if is_dull { DULL } else { 1.0 };
     }
-    // Of identical lines, the one that scored best stands for all.
-    let mut order = shown;
-    order.sort_by(|&left, &right| ranked[right].total_cmp(&ranked[left]));
+    fold_identical(&mut ranked, &evidence.texts);
+    ranked
+}
+
+/// Of identical lines, the one that scored best stands for all.
+fn fold_identical(scores: &mut [f32], texts: &[&str]) {
+    let mut order: Vec<usize> = (0..scores.len()).filter(|&index| scores[index] > 0.0).collect();
+    order.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
+    let mut copies: HashMap<&str, f32> = HashMap::new();
     for index in order {
-        let seen = copies.entry(evidence.texts[index].trim()).or_default();
-        ranked[index] /= 1.0 + 2.0 * *seen;
+        let seen = copies.entry(texts[index].trim()).or_default();
+        scores[index] /= 1.0 + 2.0 * *seen;
         *seen += 1.0;
     }
-    ranked
 }
 
 fn has_words(text: &str) -> bool {
@@ -81,50 +97,105 @@ fn is_library_frame(text: &str) -> bool {
         && LIBRARIES.iter().any(|part| text.contains(part))
 }
 
-/// What each shown line is worth by itself, and how many lines of detail a tool gave it.
-fn own_scores(evidence: &Evidence, shown: &[usize]) -> (Vec<f32>, Vec<usize>) {
+fn entries(evidence: &Evidence) -> Vec<Entry> {
     let mut findings = evidence.findings.iter().peekable();
-    let mut copies: HashMap<u64, f32> = HashMap::new();
-    let mut scores = Vec::with_capacity(shown.len());
-    let mut details = Vec::with_capacity(shown.len());
-    let mut classes: [Vec<usize>; 4] = Default::default();
-    for (position, &index) in shown.iter().enumerate() {
-        while findings.next_if(|(line, _)| *line < index).is_some() {}
+    let mut repeats = Repeats::default();
+    let mut entries = Vec::new();
+    let mut series: BTreeMap<(u8, &str), Vec<usize>> = BTreeMap::new();
+    for (index, text) in evidence.texts.iter().enumerate() {
         let finding = findings.next_if(|(line, _)| *line == index).map(|(_, finding)| finding);
-        let text = evidence.texts[index];
-        let (mut score, class) = match (finding.map(|found| found.role), evidence.alarms[index]) {
-            (Some(Role::Cause), _) => (CAUSE, Some(0)),
-            (Some(Role::Symptom), _) => (SYMPTOM, Some(1)),
-            (Some(Role::Summary), _) => (SUMMARY, None),
-            (None, Alarm::Error) => (ERROR, Some(2)),
-            (None, Alarm::Mention) => (MENTION, Some(3)),
-            (None, Alarm::Warning) => (WARNING, None),
-            (None, Alarm::None) => (PLAIN, None),
-            (None, Alarm::Routine) => (ROUTINE, None),
-        };
-        if score > ROUTINE && score <= ERROR && location::Placed::parse(text.trim_start()).is_some()
-        {
+        if !has_words(text) {
+            continue;
+        }
+        let placed = Placed::parse(text.trim_start());
+        let mut score = worth(finding.map(|found| found.role), evidence.alarms[index]);
+        if score > ROUTINE && finding.is_none() && placed.is_some() {
             score += NAMES_A_PLACE;
         }
-        let seen = copies.entry(shape(text.as_bytes())).or_default();
-        if let (0.0, Some(class)) = (*seen, class) {
-            classes[class].push(position);
+        let novelty = repeats.novelty(
+            text,
+            placed.filter(|_| score > PLAIN + NAMES_A_PLACE).map(|placed| placed.message),
+        );
+        if score >= WARNING && novelty > 0.99 {
+            // A tool names what failed in several lists, and each has its own beginning.
+            let list =
+                if score == SYMPTOM { text.trim_start().get(..2).unwrap_or_default() } else { "" };
+            series.entry((score as u8, list)).or_default().push(entries.len());
         }
-        scores.push(score / (1.0 + 1.2 * *seen));
-        *seen += 1.0;
-        details.push(finding.map_or(0, |found| found.detail));
+        let detail = match finding {
+            Some(finding) => finding.detail,
+            None if score >= ERROR => indented_after(&evidence.texts, index),
+            None => 0,
+        };
+        score *= novelty;
+        entries.push(Entry { index, score, reach: score, detail, distance: 0.0 });
     }
-    for class in &classes {
-        favour_ends(&mut scores, class);
+    for ((score, _), positions) in &series {
+        favour_ends(&mut entries, positions, if f32::from(*score) == CAUSE { 0.62 } else { 0.3 });
     }
-    (scores, details)
+    let mut distance = 0.0;
+    for entry in entries.iter_mut().rev() {
+        let nearness = 0.7 + 0.3 / (1.0 + distance / FAR);
+        *entry = Entry {
+            score: entry.score * nearness,
+            reach: entry.reach * nearness,
+            distance,
+            ..*entry
+        };
+        distance += if evidence.alarms[entry.index] == Alarm::Routine { 0.3 } else { 1.0 };
+    }
+    entries
 }
 
-/// Of many errors, the first are the likely cause and the last the likely verdict.
-fn favour_ends(scores: &mut [f32], positions: &[usize]) {
+fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
+    match (role, alarm) {
+        (Some(Role::Cause), _) => CAUSE,
+        (Some(Role::Symptom), _) => SYMPTOM,
+        (Some(Role::Summary), _) => SUMMARY,
+        (None, Alarm::Error) => ERROR,
+        (None, Alarm::Mention) => MENTION,
+        (None, Alarm::Warning) => WARNING,
+        (None, Alarm::None) => PLAIN,
+        (None, Alarm::Routine) => ROUTINE,
+    }
+}
+
+fn indented_after(texts: &[&str], index: usize) -> usize {
+    let depth = indentation(texts[index]);
+    texts[index + 1..]
+        .iter()
+        .take(LINES_AFTER)
+        .take_while(|text| text.is_empty() || indentation(text) > depth)
+        .count()
+}
+
+/// Counts the lines seen so far by their shape.
+#[derive(Default)]
+struct Repeats(HashMap<u64, f32>);
+
+impl Repeats {
+    /// One for a new line, less for a known message at a new place, least for a repeat.
+    fn novelty(&mut self, text: &str, message: Option<&str>) -> f32 {
+        let of_line = 1.0 / (1.0 + 1.2 * self.count(shape(text.as_bytes())));
+        let of_message = message.map_or(0.0, |message| self.count(!shape(message.as_bytes())));
+        of_line * (0.4 + 0.6 / (1.0 + of_message / 2.0))
+    }
+
+    fn count(&mut self, shape: u64) -> f32 {
+        let seen = self.0.entry(shape).or_default();
+        *seen += 1.0;
+        *seen - 1.0
+    }
+}
+
+/// Of many errors, the first are the likely cause and the last the likely verdict. Those between
+/// keep `floor` of their score, and lose their surroundings first.
+fn favour_ends(entries: &mut [Entry], positions: &[usize], floor: f32) {
     for (order, &position) in positions.iter().enumerate() {
-        let from_nearest_end = order.min(positions.len() - 1 - order) as f32;
-        scores[position] *= 0.4 + 0.6 / (1.0 + from_nearest_end / 6.0);
+        let from_nearest_end = (order as f32).min(1.3 * (positions.len() - 1 - order) as f32);
+        let favour = 1.0 / (1.0 + from_nearest_end / 6.0);
+        entries[position].score *= floor + (1.0 - floor) * favour;
+        entries[position].reach *= 0.2 + 0.8 * favour;
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use crate::alarm::{self, Alarm};
-use crate::clean::{printable, without_annotation};
+use crate::clean::{as_printed, printable};
 use crate::redact::mask_key_blocks;
 
 const BLOCK_BYTES: usize = 128 << 10;
@@ -33,6 +33,7 @@ pub(crate) struct Transcript {
     salvage: Salvage,
     recent: VecDeque<Block>,
     current: Block,
+    bytes_seen: usize,
 }
 
 impl Transcript {
@@ -41,6 +42,7 @@ impl Transcript {
         if self.current.bytes.len() >= BLOCK_BYTES || self.current.lines.len() >= BLOCK_LINES {
             self.start_block(RECENT_BLOCKS);
         }
+        self.bytes_seen = self.bytes_seen.saturating_add(body.len());
         if body.len() <= LINE_BYTES {
             self.current.push(number, body);
         } else {
@@ -62,12 +64,14 @@ impl Transcript {
 
     /// Keeps less of the end, for a step that is held while later ones are read.
     pub(crate) fn shrink(&mut self) {
-        self.start_block(2);
+        if self.recent.len() > 2 {
+            self.start_block(2);
+            self.current = Block::default();
+        }
     }
 
-    /// The bytes of output that are held whole.
-    pub(crate) fn recent_bytes(&self) -> usize {
-        self.recent.iter().chain([&self.current]).map(|block| block.bytes.len()).sum()
+    pub(crate) fn bytes_seen(&self) -> usize {
+        self.bytes_seen
     }
 
     pub(crate) fn into_lines(self) -> Vec<Line> {
@@ -161,7 +165,7 @@ impl Salvage {
             return false;
         }
         let text = printable(body);
-        let text = without_annotation(&text);
+        let text = as_printed(&text);
         let is_error =
             alarm::judge(text) == Alarm::Error || text.trim_start().starts_with(['●', 'E']);
         *copies = if is_error { *copies + 1 } else { COPIES_OF_ERROR };

@@ -4,7 +4,6 @@ use super::{Step, StepReader, Verdict};
 use crate::clean::printable;
 use crate::transcript::Line;
 
-const SCRIPT_COLOUR: &[u8] = b"\x1b[36;1m";
 /// A heading that runs longer than this has lost its end marker.
 const HEADING_LINES: u64 = 2000;
 
@@ -34,7 +33,6 @@ const AFTERMATH: &[&str] = &[
 pub(super) struct State {
     part: Part,
     opening: Option<Line>,
-    pub(super) is_later_job: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,6 +101,7 @@ fn read_common_marker(reader: &mut StepReader, body: &[u8]) -> Option<bool> {
         reader.current.verdict = reader.current.verdict.max(Verdict::Annotated);
         return (!is_from_runner).then_some(false);
     }
+    reader.current.is_container |= marker.starts_with(b"command]/usr/bin/docker run ");
     let silent: [&[u8]; 4] = [b"endgroup]", b"debug]", b"start-action", b"end-action"];
     (!marker.starts_with(b"group]Run ")).then(|| silent.iter().any(|name| marker.starts_with(name)))
 }
@@ -111,7 +110,7 @@ fn read_heading(reader: &mut StepReader, body: &[u8], text: &str) -> bool {
     if let Some(heading) = reader.actions.opening.take() {
         let repeats_title = heading.text.strip_prefix("Run ").map(str::trim) == Some(text.trim());
         let is_step = repeats_title
-            || body.starts_with(SCRIPT_COLOUR)
+            || is_coloured_as_script(body)
             || matches!(text, "with:" | "env:" | "##[endgroup]");
         if !is_step {
             reader.actions.part = Part::Output;
@@ -130,7 +129,7 @@ fn read_heading(reader: &mut StepReader, body: &[u8], text: &str) -> bool {
         reader.actions.part = Part::Output;
         return read(reader, body);
     } else if reader.actions.part == Part::Script {
-        let is_script = body.starts_with(SCRIPT_COLOUR);
+        let is_script = is_coloured_as_script(body);
         reader.current.has_shell = !is_script && text.starts_with("shell: ");
         if !is_script && (reader.current.has_shell || matches!(text, "with:" | "env:")) {
             reader.actions.part = Part::Settings;
@@ -139,6 +138,10 @@ fn read_heading(reader: &mut StepReader, body: &[u8], text: &str) -> bool {
         }
     }
     true
+}
+
+fn is_coloured_as_script(body: &[u8]) -> bool {
+    body.starts_with(b"\x1b[36;1m") || body.starts_with(b"^[[36;1m")
 }
 
 fn read_error(reader: &mut StepReader, message: &str, body: &[u8]) {
@@ -172,7 +175,7 @@ pub(super) fn settle(step: &mut Step) {
     }
 }
 
-fn is_aftermath(step: &Step) -> bool {
+pub(super) fn is_aftermath(step: &Step) -> bool {
     let Some(heading) = &step.heading else { return false };
     // Flags are left out: `pytest --cov-report` is the work itself.
     let title = heading.text.split(" -").next().unwrap_or_default().to_ascii_lowercase();

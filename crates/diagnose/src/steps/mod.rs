@@ -3,14 +3,17 @@
 mod actions;
 mod travis;
 
+use std::cmp::Reverse;
+
 use crate::clean::{Framed, printable, skip_leading_escapes};
 use crate::transcript::{Line, Transcript};
 
 const FAILED_STEPS_KEPT: usize = 3;
 const SCRIPT_LINES: usize = 200;
 const SCRIPT_LINE_BYTES: usize = 1000;
-/// A step that prints no more than this may only be passing on an earlier step's result.
-const TERSE_BYTES: usize = 200;
+/// The runner's own line about an exit code fits in this.
+const SILENT_BYTES: usize = 60;
+const TERSE_BYTES: usize = 400;
 
 /// What the log's structure says of a step, from the weakest sign of failure to the strongest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +43,11 @@ pub(crate) struct Step {
     /// It runs a script, so its failure would be stated with an exit code.
     has_shell: bool,
     is_cleanup: bool,
+    /// It is a Docker action, whose failure some runner versions do not state.
+    is_container: bool,
+    /// Ordinary work followed its failure and passed, so the failure was allowed.
+    was_survived: bool,
+    job: u32,
 }
 
 impl Step {
@@ -56,15 +64,24 @@ impl Step {
         }
     }
 
-    fn is_terse(&self) -> bool {
-        self.output.recent_bytes() <= TERSE_BYTES
+    /// Whether it only passes on the result of an earlier step.
+    fn is_gate(&self) -> bool {
+        self.output.bytes_seen() <= TERSE_BYTES
+            && self
+                .script
+                .iter()
+                .any(|line| line.text.trim_end_matches(['}', ';', ' ']).ends_with("exit 1"))
+    }
+
+    fn is_silent(&self) -> bool {
+        self.output.bytes_seen() <= SILENT_BYTES
     }
 }
 
 /// The step to blame, and what else of the log bears on it.
 pub(crate) struct Suspects {
     pub(crate) step: Step,
-    /// Other steps that failed.
+    /// Other steps that failed, or that explain a step which does not explain itself.
     pub(crate) others: Vec<Step>,
     /// The line that names the job.
     pub(crate) job: Option<Line>,
@@ -76,7 +93,11 @@ pub(crate) struct StepReader {
     label: Vec<u8>,
     current: Step,
     failed: Vec<Step>,
+    /// The last step that printed something and did not fail.
+    passed: Option<Step>,
     job: Option<Line>,
+    /// Counts the jobs of a log that holds several.
+    jobs_before: u32,
     /// The job's end was seen, so a failure would have been stated.
     is_complete: bool,
     actions: actions::State,
@@ -107,32 +128,41 @@ impl StepReader {
 
     /// Follows `gh`'s prefix to another step or job.
     fn relabel(&mut self, label: &[u8]) {
-        let job = |label: &[u8]| label.split(|&byte| byte == b'\t').next().map(<[u8]>::to_vec);
-        let is_other_job = !self.label.is_empty() && job(label) != job(&self.label);
+        let job_length = label.iter().position(|&byte| byte == b'\t').unwrap_or(0);
+        self.jobs_before += u32::from(self.label.get(..=job_length) != label.get(..=job_length));
         label.clone_into(&mut self.label);
-        self.start_step();
         self.actions = actions::State::default();
-        self.actions.is_later_job = is_other_job;
+        self.start_step();
     }
 
     fn start_step(&mut self) {
         let name = self.label.split(|&byte| byte == b'\t').nth(1).map(printable);
         let name = name.filter(|name| name != "UNKNOWN STEP");
-        let mut step = std::mem::replace(&mut self.current, Step { name, ..Step::default() });
+        let next = Step { name, job: self.jobs_before, ..Step::default() };
+        let mut step = std::mem::replace(&mut self.current, next);
         actions::settle(&mut step);
         if step.verdict != Verdict::Unstated {
-            self.keep(step);
+            return self.keep(step);
+        }
+        if step.heading.is_none() {
+            return;
+        }
+        if !self.travis.is_travis && !actions::is_aftermath(&step) {
+            let of_this_job = self.failed.iter_mut().filter(|failed| failed.job == step.job);
+            of_this_job.for_each(|failed| failed.was_survived = true);
+        }
+        if !step.is_silent() && (self.failed.is_empty() || self.travis.is_travis) {
+            self.passed = Some(step);
         }
     }
 
     fn keep(&mut self, step: Step) {
         self.failed.push(step);
         let blamed = self.blamed();
-        if self.failed.len() > FAILED_STEPS_KEPT
-            && let Some(weakest) = (0..self.failed.len())
-                .filter(|&index| index != blamed)
-                .min_by_key(|&index| self.failed[index].verdict)
-        {
+        let weakest = (0..self.failed.len())
+            .filter(|&index| index != blamed)
+            .min_by_key(|&index| self.failed[index].verdict);
+        if let Some(weakest) = weakest.filter(|_| self.failed.len() > FAILED_STEPS_KEPT) {
             self.failed.remove(weakest);
         }
         let blamed = self.blamed();
@@ -144,21 +174,13 @@ impl StepReader {
     /// Actions stops at a failure, so one that ordinary work follows was allowed, and the last is to
     /// blame. Travis runs every command of its script, so there the first is.
     fn blamed(&self) -> usize {
-        let first_wins = self.travis.is_travis || self.label_changed_job();
         let rank = |&index: &usize| {
             let step = &self.failed[index];
-            let is_late = step.verdict == Verdict::Failed && !first_wins;
-            (
-                step.verdict,
-                !step.is_terse(),
-                if is_late { index } else { FAILED_STEPS_KEPT - index },
-            )
+            let is_last_to_blame = step.verdict == Verdict::Failed && !self.travis.is_travis;
+            let order = if is_last_to_blame { index } else { FAILED_STEPS_KEPT - index };
+            (step.verdict, !step.is_gate(), Reverse(step.job), order)
         };
         (0..self.failed.len()).max_by_key(rank).unwrap_or(0)
-    }
-
-    fn label_changed_job(&self) -> bool {
-        self.actions.is_later_job
     }
 
     pub(crate) fn into_bare_step(self) -> Step {
@@ -167,19 +189,37 @@ impl StepReader {
 
     /// Nothing, when the job ran to its end and no step failed.
     pub(crate) fn finish(mut self) -> Option<Suspects> {
-        if self.current.verdict == Verdict::Annotated && !self.is_complete {
+        let is_travis = self.travis.is_travis;
+        if !self.is_complete {
             // The log stops before the runner could state an exit code.
             self.current.has_shell = false;
+            if is_travis && self.failed.is_empty() {
+                self.current.verdict = Verdict::Failed;
+            }
         }
         if self.failed.is_empty() && self.current.verdict == Verdict::Unstated {
-            let suspects = Suspects { step: self.current, others: Vec::new(), job: self.job };
-            return (!self.is_complete).then_some(suspects);
+            let step = if self.is_complete {
+                self.passed.filter(|step| step.is_container)?
+            } else {
+                self.current
+            };
+            return Some(Suspects { step, others: Vec::new(), job: self.job });
         }
         self.start_step();
         let blamed = self.blamed();
         let step = (blamed < self.failed.len()).then(|| self.failed.remove(blamed))?;
-        let is_travis = self.travis.is_travis;
-        self.failed.retain(|other| other.verdict == Verdict::Failed && is_travis);
-        Some(Suspects { step, others: self.failed, job: self.job })
+        let mut others = self.failed;
+        others.retain(|other| {
+            other.verdict == Verdict::Failed && !other.was_survived && other.job == step.job
+        });
+        let opening = |step: &Step| step.heading.as_ref().map(|heading| heading.number);
+        if let Some(mut passed) = self.passed
+            && (step.is_gate()
+                || (is_travis && (step.exit_code.is_none() || opening(&passed) > opening(&step))))
+        {
+            passed.output.shrink();
+            others.push(passed);
+        }
+        Some(Suspects { step, others, job: self.job })
     }
 }

@@ -1,9 +1,12 @@
 //! The structure that Travis CI gives a log.
 
+use memchr::memmem::find;
+
 use super::{StepReader, Verdict};
 use crate::clean::printable;
 use crate::transcript::Line;
 
+const VERDICT: &str = "The command \"";
 /// How Travis announces that it stopped a job.
 const STOPPED: &[&str] =
     &["No output has been received", "The job exceeded the maximum", "The log length has exceeded"];
@@ -11,31 +14,45 @@ const STOPPED: &[&str] =
 #[derive(Debug, Default)]
 pub(super) struct State {
     pub(super) is_travis: bool,
+    /// A timer has started, so the next `$ ` opens a command and is not some tool's output.
+    awaits_command: bool,
+    /// A command of several lines is being quoted, and its exit code follows.
+    in_verdict: bool,
 }
 
 impl State {
     #[inline]
     pub(super) fn may_concern(&self, start: &[u8]) -> bool {
-        match start.first() {
-            Some(b't') => start.starts_with(b"travis_"),
-            Some(b'T') => start.starts_with(b"The command \"") || self.is_travis,
-            Some(b'D' | b'N') => self.is_travis,
-            _ => false,
+        if !self.is_travis {
+            return start.starts_with(b"travis_") || start.starts_with(VERDICT.as_bytes());
         }
+        self.in_verdict
+            || matches!(start.first(), Some(b't' | b'T' | b'D' | b'N' | b'$'))
+            || memchr::memchr(b'\r', start.trim_ascii_end()).is_some()
     }
 }
 
 /// Returns whether the line is structure, and so no part of a step's output.
 pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     let text = printable(body);
-    let number = reader.number;
-    reader.travis.is_travis |= memchr::memmem::find(body, b"travis_").is_some();
-    if let Some(command) = text.strip_prefix("$ ") {
+    let (number, state) = (reader.number, &mut reader.travis);
+    state.is_travis |= find(body, b"travis_").is_some();
+    state.awaits_command |= find(body, b"travis_time:start").is_some();
+    if let Some(command) = text.strip_prefix("$ ").filter(|_| state.awaits_command) {
+        (state.awaits_command, state.in_verdict) = (false, false);
         reader.start_step();
         reader.current.name = Some(command.to_owned());
         reader.current.push_script(number, command);
         reader.current.heading = Some(Line { number, text });
-    } else if let Some(exit_code) = exit_code(&text) {
+    } else if text.starts_with("Done. Your build exited with") {
+        reader.is_complete = text.ends_with(" 0.");
+    } else if text.starts_with(VERDICT) || state.in_verdict {
+        let Some(exit_code) = exit_code(&text) else {
+            // A retry is announced in the same words, but on one line.
+            state.in_verdict = state.is_travis && !text.contains("\" failed");
+            return state.in_verdict;
+        };
+        state.in_verdict = false;
         if exit_code != 0 {
             reader.current.output.push(number, body);
             reader.current.exit_code = Some(exit_code);
@@ -45,8 +62,6 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     } else if STOPPED.iter().any(|phrase| text.starts_with(phrase)) {
         reader.current.verdict = Verdict::Failed;
         return false;
-    } else if text.starts_with("Done. Your build exited with 0") {
-        reader.is_complete = true;
     } else {
         return text.starts_with("travis_");
     }
@@ -54,6 +69,7 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
 }
 
 fn exit_code(text: &str) -> Option<i32> {
-    let (_, code) = text.strip_prefix("The command \"")?.rsplit_once(" exited with ")?;
+    let (_, code) =
+        text.rsplit_once("\" exited with ").or(text.rsplit_once("\" failed and exited with "))?;
     code.split([' ', '.']).next()?.parse().ok()
 }

@@ -22,5 +22,10 @@ pub(super) fn find(line: Cursor) -> Option<Finding> {
         .iter()
         .any(|word| placed.message.starts_with(word));
     let detail = line.block(|text| !text.starts_with(' ') && !text.contains(": note: "));
-    is_error.then(|| Finding::cause(Category::Compile, placed.key()).with_detail(detail))
+    // An installer that builds a package from source has a dependency problem, not the project's code.
+    let is_installing = ["/pip-install-", "/node_modules/", "/sdists-"]
+        .iter()
+        .any(|folder| placed.path.contains(folder));
+    let category = if is_installing { Category::Dependency } else { Category::Compile };
+    is_error.then(|| Finding::cause(category, placed.key()).with_detail(detail))
 }

@@ -33,5 +33,5 @@ pub(super) fn find(line: Cursor) -> Option<Finding> {
     if is_summary {
         return Some(Finding::summary(Category::Dependency));
     }
-    holds(BUILD).then(|| Finding::cause(Category::Dependency, message))
+    holds(BUILD).then(|| Finding::symptom(Category::Dependency, message))
 }

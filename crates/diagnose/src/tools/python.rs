@@ -5,10 +5,12 @@ use ci_heal_types::Category;
 use crate::finding::{Cursor, Finding, indentation};
 
 pub(super) fn find(line: Cursor) -> Option<Finding> {
-    if line.text.starts_with("Fatal Python error: ") {
-        return Some(
-            Finding::cause(Category::Unknown, line.text).with_detail(line.following().take(12)),
-        );
+    // A crash interrupts whatever was being printed.
+    if let Some(start) = line.text.find("Fatal Python error: ") {
+        let frames = || line.following().take(12);
+        let is_in_test = frames().any(|text| text.contains(" in test"));
+        let category = if is_in_test { Category::Test } else { Category::Unknown };
+        return Some(Finding::cause(category, &line.text[start..]).with_detail(frames()));
     }
     if line.trimmed == "Traceback (most recent call last):" {
         return Some(Finding::symptom(Category::Unknown, "").with_detail(line.indented()));
