@@ -33,19 +33,15 @@ const ANNOUNCING: &[&str] = &[
     "no such file",
     "permission denied",
     "assertion failed",
-    "failed to",
-    "failed with",
     "build failed",
     "tests failed",
     "test failed",
     "failed test",
     "not ok",
     "err!",
-    "unhandled",
     "uncaught",
     "out of memory",
     "no space left",
-    "timed out",
     "✗",
     "✘",
     "✖",
@@ -56,10 +52,11 @@ const ANNOUNCING: &[&str] = &[
     "can't locate",
     "is not recognized as",
     "execution halted",
-    "error in",
     "died at",
     "dubious,",
 ];
+/// These announce a failure near the start of a line; further on they are often part of a story.
+const OPENING: &[&str] = &["failed to", "failed with", "timed out", "error in", "unhandled"];
 const ERROR_WORDS: &[&str] = &[
     "error",
     "errors",
@@ -163,7 +160,8 @@ const ROUTINE_STARTS: &[&str] = &[
     "go: downloading",
     "go: finding",
     "go: extracting",
-    "[INFO] Download",
+    "Linking ",
+    "Generating ",
     "Progress",
     "remote: Co",
     "Receiving objects",
@@ -203,12 +201,39 @@ const ROUTINE_STARTS: &[&str] = &[
 const ROUTINE_ENDS: &[&str] =
     &[" ok", ".ok", " OK", " PASSED", "Passed", "Skipped", " ignored", " UP-TO-DATE", " NO-SOURCE"];
 
+#[derive(Clone, Copy)]
+enum Kind {
+    Announcing,
+    Opening,
+    ErrorWord,
+    Mentioning,
+    Warning,
+}
+
+const VOCABULARY: [(Kind, &[&str]); 5] = [
+    (Kind::Announcing, ANNOUNCING),
+    (Kind::Opening, OPENING),
+    (Kind::ErrorWord, ERROR_WORDS),
+    (Kind::Mentioning, MENTIONING),
+    (Kind::Warning, WARNING_WORDS),
+];
+
+fn kind_of(mut pattern: usize) -> Kind {
+    for (kind, words) in VOCABULARY {
+        match pattern.checked_sub(words.len()) {
+            Some(later) => pattern = later,
+            None => return kind,
+        }
+    }
+    Kind::Warning
+}
+
 static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .match_kind(MatchKind::LeftmostLongest)
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .build([ANNOUNCING, ERROR_WORDS, MENTIONING, WARNING_WORDS].concat())
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(VOCABULARY.iter().flat_map(|(_, words)| words.iter()))
         .ok()
 });
 
@@ -252,27 +277,24 @@ pub(crate) fn judge(text: &str) -> Alarm {
 
 /// The line's alarm, and the offset of the word that raised it.
 pub(crate) fn locate(text: &str) -> (Alarm, usize) {
-    if is_routine(text.trim_start()) {
+    if is_routine(without_tag(text.trim_start())) {
         return (Alarm::Routine, 0);
     }
     let mut strongest = (Alarm::None, 0);
     for found in WORDS.iter().flat_map(|words| words.find_iter(text)) {
         let (before, word, after) =
             (&text[..found.start()], &text[found.range()], &text[found.end()..]);
-        let index = found.pattern().as_usize();
-        let alarm = if index.wrapping_sub(ANNOUNCING.len()) < ERROR_WORDS.len() {
-            judge_error_word(before, word, after)
-        } else if word.is_ascii() && is_part_of_name(before, word, after) {
-            Alarm::None
-        } else if index < ANNOUNCING.len() {
-            Alarm::Error
-        } else if index < ANNOUNCING.len() + ERROR_WORDS.len() + MENTIONING.len() {
-            Alarm::Mention
-        } else if after.starts_with([':', ']']) || word.starts_with("WARN") {
+        let alarm = match kind_of(found.pattern().as_usize()) {
+            Kind::ErrorWord => judge_error_word(before, word, after),
+            _ if word.is_ascii() && is_part_of_name(before, word, after) => Alarm::None,
+            Kind::Announcing => Alarm::Error,
+            Kind::Opening if before.split_whitespace().nth(2).is_none() => Alarm::Error,
+            Kind::Opening | Kind::Mentioning => Alarm::Mention,
             // What follows a warning's label is part of the warning.
-            return strongest.max((Alarm::Warning, found.start()));
-        } else {
-            Alarm::Warning
+            Kind::Warning if after.starts_with([':', ']']) || word.starts_with("WARN") => {
+                return strongest.max((Alarm::Warning, found.start()));
+            }
+            Kind::Warning => Alarm::Warning,
         };
         if alarm > strongest.0 {
             strongest = (alarm, found.start());
@@ -282,6 +304,18 @@ pub(crate) fn locate(text: &str) -> (Alarm, usize) {
         }
     }
     strongest
+}
+
+/// A line without an opening such as `[12/300]` or `[INFO]`.
+fn without_tag(text: &str) -> &str {
+    let is_neutral = |tag: &str| {
+        tag == "INFO"
+            || (tag.contains(char::is_numeric)
+                && !tag.contains(char::is_uppercase)
+                && !tag.starts_with("gw"))
+    };
+    let tagged = text.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    tagged.filter(|(tag, _)| is_neutral(tag)).map_or(text, |(_, rest)| rest)
 }
 
 fn is_routine(text: &str) -> bool {

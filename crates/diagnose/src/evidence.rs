@@ -47,6 +47,11 @@ impl<'a> Evidence<'a> {
         self.findings.iter().filter(move |(_, finding)| finding.role == role)
     }
 
+    pub(crate) fn finding_at(&self, index: usize) -> Option<&Finding> {
+        let position = self.findings.binary_search_by_key(&index, |found| found.0).ok()?;
+        Some(&self.findings[position].1)
+    }
+
     /// The indices of the lines that reach `alarm`.
     pub(crate) fn reaching(&self, alarm: Alarm) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.alarms.len()).filter(move |&index| self.alarms[index] >= alarm)

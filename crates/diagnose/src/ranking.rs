@@ -21,6 +21,9 @@ const CLOSING: f32 = 70.0;
 const CLOSING_HALF_DISTANCE: f32 = 14.0;
 /// An error that this many lines follow loses half of what it can lose for being far from the end.
 const FAR: f32 = 300.0;
+/// A word that opens this many lines has lost half of its rarity.
+const COMMON: f32 = 30.0;
+const RUNS: usize = 6;
 const LINES_AFTER: usize = 40;
 const LINES_BEFORE: usize = 12;
 /// The share of its score kept by a line of progress, or a frame inside a library.
@@ -32,6 +35,7 @@ struct Entry {
     score: f32,
     /// The score that it lends to its neighbours.
     reach: f32,
+    novelty: f32,
     /// How many of the following lines belong to it.
     detail: usize,
     /// How much output follows it, with progress counting for less.
@@ -40,7 +44,14 @@ struct Entry {
 
 /// One score a line. Lines that say nothing score zero.
 pub(crate) fn rank(evidence: &Evidence) -> Vec<f32> {
-    let entries = entries(evidence);
+    let mut entries = entries(evidence);
+    for (rarity, entry) in rarities(evidence, &entries).into_iter().zip(&mut entries) {
+        if evidence.alarms[entry.index] < Alarm::Error && evidence.finding_at(entry.index).is_none()
+        {
+            entry.score *= rarity;
+            entry.reach *= rarity;
+        }
+    }
     let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
     for (position, entry) in
         entries.iter().enumerate().filter(|(_, entry)| entry.reach > PLAIN * 1.5)
@@ -101,50 +112,73 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
     let mut findings = evidence.findings.iter().peekable();
     let mut repeats = Repeats::default();
     let mut entries = Vec::new();
-    let mut series: BTreeMap<(u8, &str), Vec<usize>> = BTreeMap::new();
+    let mut series: BTreeMap<Series, Vec<usize>> = BTreeMap::new();
+    let mut run = 0;
     for (index, text) in evidence.texts.iter().enumerate() {
         let finding = findings.next_if(|(line, _)| *line == index).map(|(_, finding)| finding);
         if !has_words(text) {
             continue;
         }
+        let role = finding.map(|found| found.role);
         let placed = Placed::parse(text.trim_start());
-        let mut score = worth(finding.map(|found| found.role), evidence.alarms[index]);
-        if score > ROUTINE && finding.is_none() && placed.is_some() {
+        let mut score = worth(role, evidence.alarms[index]);
+        let novelty =
+            repeats.novelty(text, placed.filter(|_| score > PLAIN).map(|placed| placed.message));
+        if score >= WARNING {
+            let list = if role == Some(Role::Symptom) { text.trim_start().get(..2) } else { None };
+            let run = if role == Some(Role::Cause) { run.min(RUNS) } else { 0 };
+            series.entry(Series { worth: score as u8, run, list }).or_default().push(entries.len());
+        }
+        if score > ROUTINE && role.is_none() && placed.is_some() {
             score += NAMES_A_PLACE;
         }
-        let novelty = repeats.novelty(
-            text,
-            placed.filter(|_| score > PLAIN + NAMES_A_PLACE).map(|placed| placed.message),
-        );
-        if score >= WARNING && novelty > 0.99 {
-            // A tool names what failed in several lists, and each has its own beginning.
-            let list =
-                if score == SYMPTOM { text.trim_start().get(..2).unwrap_or_default() } else { "" };
-            series.entry((score as u8, list)).or_default().push(entries.len());
-        }
+        run += usize::from(role == Some(Role::Summary) && text.contains(char::is_numeric));
         let detail = match finding {
             Some(finding) => finding.detail,
             None if score >= ERROR => indented_after(&evidence.texts, index),
             None => 0,
         };
         score *= novelty;
-        entries.push(Entry { index, score, reach: score, detail, distance: 0.0 });
+        entries.push(Entry { index, score, reach: score, novelty, detail, distance: 0.0 });
     }
-    for ((score, _), positions) in &series {
-        favour_ends(&mut entries, positions, if f32::from(*score) == CAUSE { 0.62 } else { 0.3 });
+    for (series, positions) in &series {
+        favour_ends(&mut entries, positions, if series.worth == CAUSE as u8 { 0.62 } else { 0.35 });
     }
     let mut distance = 0.0;
     for entry in entries.iter_mut().rev() {
         let nearness = 0.7 + 0.3 / (1.0 + distance / FAR);
-        *entry = Entry {
-            score: entry.score * nearness,
-            reach: entry.reach * nearness,
-            distance,
-            ..*entry
-        };
+        entry.score *= nearness;
+        entry.reach *= nearness;
+        entry.distance = distance;
         distance += if evidence.alarms[entry.index] == Alarm::Routine { 0.3 } else { 1.0 };
     }
     entries
+}
+
+/// Errors of one kind, which have a first and a last.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Series<'a> {
+    worth: u8,
+    /// A step may run several tools, and each has its own first error.
+    run: usize,
+    /// A tool may name what failed in several lists, told apart by how their lines begin.
+    list: Option<&'a str>,
+}
+
+/// For each entry, a factor that is lower the more lines open with the same word.
+fn rarities(evidence: &Evidence, entries: &[Entry]) -> Vec<f32> {
+    let opening = |entry: &Entry| {
+        let mut words = evidence.texts[entry.index].split_ascii_whitespace();
+        words
+            .find(|word| word.contains(char::is_alphabetic))
+            .map_or(0, |word| shape(word.as_bytes()))
+    };
+    let openings: Vec<u64> = entries.iter().map(opening).collect();
+    let mut counts: HashMap<u64, f32> = HashMap::new();
+    for opening in &openings {
+        *counts.entry(*opening).or_default() += 1.0;
+    }
+    openings.iter().map(|opening| 0.5 + 0.5 / (1.0 + counts[opening] / COMMON)).collect()
 }
 
 fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
@@ -191,11 +225,15 @@ impl Repeats {
 /// Of many errors, the first are the likely cause and the last the likely verdict. Those between
 /// keep `floor` of their score, and lose their surroundings first.
 fn favour_ends(entries: &mut [Entry], positions: &[usize], floor: f32) {
-    for (order, &position) in positions.iter().enumerate() {
-        let from_nearest_end = (order as f32).min(1.3 * (positions.len() - 1 - order) as f32);
-        let favour = 1.0 / (1.0 + from_nearest_end / 6.0);
-        entries[position].score *= floor + (1.0 - floor) * favour;
-        entries[position].reach *= 0.2 + 0.8 * favour;
+    let mut before = 0.0_f32;
+    let mut after: f32 = positions.iter().map(|&position| entries[position].novelty).sum();
+    for &position in positions {
+        let entry = &mut entries[position];
+        after -= entry.novelty;
+        let favour = 1.0 / (1.0 + before.min(1.3 * after.max(0.0)) / 6.0);
+        entry.score *= floor + (1.0 - floor) * favour;
+        entry.reach *= 0.2 + 0.8 * favour;
+        before += entry.novelty;
     }
 }
 

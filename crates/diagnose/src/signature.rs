@@ -55,13 +55,11 @@ pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool)
 
 /// The errors of an unknown tool; or, if they are all that there is to go by, its last words.
 fn general_keys(evidence: &Evidence, is_only_source: bool) -> Vec<String> {
-    let is_summary =
-        |index: &usize| evidence.findings.binary_search_by_key(index, |found| found.0).is_ok();
     let last = |alarm, count| -> Vec<String> {
         evidence
             .reaching(alarm)
             .rev()
-            .filter(|index| !is_summary(index))
+            .filter(|&index| evidence.finding_at(index).is_none())
             .map(|index| evidence.texts[index])
             .filter(|text| !text.is_empty() && !BOILERPLATE.iter().any(|part| text.contains(part)))
             .take(count)
