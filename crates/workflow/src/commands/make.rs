@@ -1,0 +1,142 @@
+//! make: the recipes of the named targets and of those that they depend on.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Call, Effect, Reading, Script, join_path, sounds_like_publishing};
+
+const MAX_EXPANSIONS: usize = 200;
+
+/// Targets with their prerequisites and commands. A justfile has the same shape.
+#[derive(Default)]
+pub(super) struct Targets {
+    first: Option<String>,
+    rules: HashMap<String, (Vec<String>, Vec<String>)>,
+    pub(super) variables: HashMap<String, String>,
+}
+
+impl Targets {
+    /// Reads rules, variables and indented commands. `names` picks the targets from what stands before a colon.
+    pub(super) fn parse(text: &str, names: fn(&str) -> Vec<&str>) -> Self {
+        let mut targets = Self::default();
+        let mut current: Vec<String> = Vec::new();
+        for line in
+            text.replace("\\\n", " ").lines().filter(|line| !line.trim_start().starts_with('#'))
+        {
+            let (head, tail) = line.split_at(line.find([':', '=']).unwrap_or(line.len()));
+            if line.starts_with([' ', '\t']) && !current.is_empty() {
+                let command = line.trim().trim_start_matches(['@', '-', '+']);
+                current.iter().for_each(|name| {
+                    targets.rules.entry(name.clone()).or_default().1.push(command.to_owned())
+                });
+            } else if let Some(value) = tail.trim_start_matches(':').strip_prefix('=') {
+                let name =
+                    head.trim_end_matches(['?', '+']).split_whitespace().last().unwrap_or_default();
+                let variable = targets.variables.entry(name.to_owned()).or_default();
+                *variable = if head.ends_with('+') {
+                    format!("{variable} {}", value.trim())
+                } else {
+                    value.trim().to_owned()
+                };
+            } else if let Some(needs) = tail.strip_prefix(':') {
+                current = names(head).into_iter().map(str::to_owned).collect();
+                targets.first = targets
+                    .first
+                    .take()
+                    .or_else(|| current.iter().find(|name| !name.starts_with('.')).cloned());
+                let needs = needs.split('#').next().unwrap_or_default();
+                let (needs, inline) = needs
+                    .split_once(';')
+                    .map_or((needs, None), |(needs, inline)| (needs, Some(inline)));
+                for name in &current {
+                    let rule = targets.rules.entry(name.clone()).or_default();
+                    rule.0.extend(needs.split_whitespace().map(str::to_owned));
+                    rule.1.extend(inline.map(str::to_owned));
+                }
+            }
+        }
+        targets
+    }
+
+    /// The commands of `goals`, or of the first target, prerequisites first.
+    pub(super) fn commands(&self, goals: &[&str]) -> Vec<&str> {
+        let goals = if goals.is_empty() {
+            self.first.as_deref().into_iter().collect()
+        } else {
+            goals.to_vec()
+        };
+        let mut pending: Vec<(&str, bool)> =
+            goals.into_iter().rev().map(|goal| (goal, false)).collect();
+        let (mut seen, mut commands) = (HashSet::new(), Vec::new());
+        while let Some((target, is_ready)) = pending.pop() {
+            let Some((needs, own)) = self.rules.get(target) else { continue };
+            if is_ready {
+                commands.extend(own.iter().map(String::as_str));
+            } else if seen.insert(target) {
+                pending.push((target, true));
+                pending.extend(needs.iter().rev().map(|need| (need.as_str(), false)));
+            }
+        }
+        commands
+    }
+}
+
+pub(super) fn read(call: &Call<'_>) -> Reading {
+    let operands = call.operands(&["-C", "-f", "--directory", "--file"]);
+    let (settings, goals): (Vec<&str>, Vec<&str>) =
+        operands.iter().map(|(_, word)| *word).partition(|word| word.contains('='));
+    if goals.iter().any(|goal| sounds_like_publishing(goal)) {
+        return Reading::Does(Effect::Publish);
+    }
+    let directory =
+        call.values(&["-C", "--directory"]).first().map(|directory| (*directory).to_owned());
+    let mut names =
+        call.values(&["-f", "--file"]).into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
+    let text = names
+        .find_map(|name| call.file(&join_path(directory.as_deref().unwrap_or(""), name)))
+        .unwrap_or_default();
+    let mut targets = Targets::parse(&text, |head| head.split_whitespace().collect());
+    let built_in = [("MAKE", "make"), ("CURDIR", "$$PWD")].into_iter();
+    for (name, value) in
+        built_in.chain(settings.iter().filter_map(|setting| setting.split_once('=')))
+    {
+        targets.variables.insert(name.to_owned(), value.to_owned());
+    }
+    let script = |command| Script {
+        text: expand(command, &targets.variables, &mut { MAX_EXPANSIONS }),
+        directory: directory.clone(),
+        ..Script::default()
+    };
+    Reading::runs(targets.commands(&goals).into_iter().map(script).collect())
+}
+
+/// Turns make's variables into shell text. Those that the file does not set come from the environment.
+fn expand(text: &str, variables: &HashMap<String, String>, expansions_left: &mut usize) -> String {
+    let mut result = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        result.push_str(before);
+        let mut depth = 0;
+        let end = after.bytes().position(|byte| {
+            depth += i32::from(b"({".contains(&byte)) - i32::from(b")}".contains(&byte));
+            depth <= 0
+        });
+        let Some(end) = end.filter(|end| *end > 0 && *expansions_left > 0) else {
+            result.push('$');
+            rest = after.strip_prefix('$').unwrap_or(after);
+            continue;
+        };
+        *expansions_left -= 1;
+        let inside = &after[1..end];
+        result.push_str(&match (inside.split_once(' '), variables.get(inside)) {
+            (Some(("shell", command)), _) => {
+                format!("$({})", expand(command, variables, expansions_left))
+            }
+            (Some(("wildcard", pattern)), _) => expand(pattern, variables, expansions_left),
+            (Some(_), _) => String::new(),
+            (None, Some(value)) => expand(value, variables, expansions_left),
+            (None, None) => format!("${{{inside}}}"),
+        });
+        rest = &after[end + 1..];
+    }
+    result + rest
+}

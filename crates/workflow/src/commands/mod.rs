@@ -1,0 +1,244 @@
+//! What the commands of a script do, looking through launchers, package scripts, Makefiles and tox.
+
+mod cargo;
+mod docker;
+mod git;
+mod go;
+mod gradle;
+mod just;
+mod make;
+mod maven;
+mod npm;
+mod pip;
+mod poetry;
+mod pre_commit;
+mod publishers;
+mod python;
+mod rustup;
+mod system;
+mod tox;
+mod uv;
+mod walk;
+
+use ci_heal_types::{Files, Toolchain};
+
+pub(crate) use npm::package_manifest;
+pub use npm::package_script;
+pub(crate) use publishers::sounds_like_publishing;
+pub(crate) use walk::{Analysis, analyse};
+
+use crate::shell::{Word, quote};
+
+/// Each tool that we know, by the name of its program.
+const TOOLS: &[(&[&str], Reader)] = &[
+    (&["cargo", "cross"], cargo::read),
+    (&["docker", "podman", "docker-compose"], docker::read),
+    (&["git"], git::read),
+    (&["go"], go::read),
+    (&["gradle", "gradlew"], gradle::read),
+    (&["just"], just::read),
+    (&["make", "gmake"], make::read),
+    (&["mvn", "mvnw"], maven::read),
+    (&["npm", "pnpm", "yarn", "bun"], npm::read),
+    (&["npx", "pnpx", "bunx"], npm::read_launcher),
+    (&["run-s", "run-p", "npm-run-all"], npm::read_run_all),
+    (&["pip"], pip::read),
+    (&["pipx"], pip::read_pipx),
+    (&["poetry", "pdm", "pipenv", "hatch", "rye", "flit"], poetry::read),
+    (&["pre-commit", "prek"], pre_commit::read),
+    (&["python"], python::read),
+    (&["rustup"], rustup::read),
+    (&["tox"], tox::read),
+    (&["nox"], tox::read_nox),
+    (&["uv"], uv::read),
+    (&["uvx"], uv::read_uvx),
+];
+
+type Reader = fn(&Call<'_>) -> Reading;
+
+/// What a command does to the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It prints, or sets a variable.
+    Neutral,
+    /// It moves files about: part of an installation after a download, and otherwise part of the build.
+    Plumbing,
+    /// It downloads into the working folder or runs an installer.
+    Download,
+    /// It fetches dependencies or sets up a tool.
+    Fetch,
+    /// It builds or installs the project itself.
+    Build,
+    /// It checks the project, or we do not know what it does.
+    Check,
+    /// It publishes, deploys or uploads.
+    Publish,
+}
+
+/// One tool that a step comes to run, with all that is needed to run it again with other arguments.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    /// The program's name, without folder or version.
+    pub tool: String,
+    /// Its arguments.
+    pub arguments: Vec<Word>,
+    /// What it does.
+    pub effect: Effect,
+    /// The folder in which it runs, from the repository's root, as far as the script's text shows.
+    pub directory: String,
+    /// Shell text that restores the command's surroundings and ends where the program's name goes.
+    lead: String,
+    program: String,
+    /// Arguments with which it fetches what it needs, for when an earlier command stopped the step.
+    warming: Option<String>,
+}
+
+impl Invocation {
+    /// A script that runs the same program in the same surroundings. `arguments` is shell text.
+    pub fn script(&self, arguments: &str) -> String {
+        self.script_of(&self.program, arguments)
+    }
+
+    /// A script that runs another program in the same surroundings.
+    pub fn script_of(&self, program: &str, arguments: &str) -> String {
+        format!("{}{program} {arguments}", self.lead)
+    }
+
+    /// The arguments as they were written.
+    pub fn written_arguments(&self) -> String {
+        raw_text(&self.arguments)
+    }
+
+    /// A script that runs these failed tests alone, where the runner has a way.
+    pub fn narrowed_to(&self, tests: &[String]) -> Option<String> {
+        let arguments = match self.tool.as_str() {
+            "cargo" => cargo::narrow(&self.arguments, tests),
+            "go" => go::narrow(&self.arguments, tests),
+            "pytest" => python::narrow_pytest(&self.arguments, tests),
+            _ => None,
+        };
+        arguments.map(|arguments| self.script(&arguments))
+    }
+}
+
+/// One command, as a tool's file sees it.
+struct Call<'a> {
+    tool: &'a str,
+    arguments: &'a [Word],
+    directory: &'a str,
+    is_condition: bool,
+    files: &'a dyn Files,
+}
+
+/// What a tool's file makes of a command.
+enum Reading {
+    Does(Effect),
+    /// It installs what it needs as it runs. These arguments would install without checking.
+    InstallsAndChecks(String),
+    /// It names toolchains, besides what it does.
+    Needs(Vec<Toolchain>, Box<Reading>),
+    /// It starts the command that begins at this argument.
+    Launches {
+        at: usize,
+        fetches: bool,
+    },
+    /// It runs scripts from the repository, after `warming` has installed what they need.
+    Runs {
+        scripts: Vec<Script>,
+        warming: Option<String>,
+    },
+}
+
+/// Shell text that another command runs.
+#[derive(Default)]
+struct Script {
+    text: String,
+    /// Where it runs, from the outer command's folder.
+    directory: Option<String>,
+    /// A folder that comes first on `PATH`, as shell text.
+    path: Option<String>,
+    /// The outer command's launcher does not reach it, as with an environment of tox.
+    is_isolated: bool,
+}
+
+impl Reading {
+    fn runs(scripts: Vec<Script>) -> Self {
+        Self::Runs { scripts, warming: None }
+    }
+}
+
+impl Call<'_> {
+    fn has(&self, options: &[&str]) -> bool {
+        self.arguments
+            .iter()
+            .any(|word| options.contains(&word.text.split('=').next().unwrap_or_default()))
+    }
+
+    /// The values of an option, written as `--name value` or `--name=value`.
+    fn values(&self, options: &[&str]) -> Vec<&str> {
+        let value = |(index, word): (usize, &'_ Word)| match word.text.split_once('=') {
+            Some((name, _)) if options.contains(&name) => Some((index, name.len() + 1)),
+            _ => options.contains(&word.text.as_str()).then_some((index + 1, 0)),
+        };
+        let places = self.arguments.iter().enumerate().filter_map(value);
+        places
+            .filter_map(|(index, start)| self.arguments.get(index).map(|word| &word.text[start..]))
+            .collect()
+    }
+
+    /// The arguments that are not options, with their positions. `with_value` lists the options that take the next word.
+    fn operands(&self, with_value: &[&str]) -> Vec<(usize, &str)> {
+        let mut operands = Vec::new();
+        let mut words = self.arguments.iter().map(|word| word.text.as_str()).enumerate();
+        while let Some((index, word)) = words.next() {
+            if with_value.contains(&word) {
+                words.next();
+            } else if !word.starts_with(['-', '+']) {
+                operands.push((index, word));
+            }
+        }
+        operands
+    }
+
+    /// The first two operands: a subcommand and its own.
+    fn subcommands(&self, with_value: &[&str]) -> (&str, &str) {
+        let operands = self.operands(with_value);
+        let nth = |index: usize| operands.get(index).map_or("", |(_, word)| *word);
+        (nth(0), nth(1))
+    }
+
+    /// Launches the command at the operand with this index.
+    fn launches(&self, operand: usize, with_value: &[&str], fetches: bool) -> Reading {
+        let at = self.operands(with_value).get(operand).map(|(index, _)| *index);
+        at.map_or(Reading::Does(Effect::Check), |at| Reading::Launches { at, fetches })
+    }
+
+    fn file(&self, path: &str) -> Option<String> {
+        self.files.text(&join_path(self.directory, path))
+    }
+
+    fn with_arguments(&self, more: &str) -> String {
+        format!("{} {more}", raw_text(self.arguments))
+    }
+}
+
+fn raw_text(words: &[Word]) -> String {
+    words.iter().map(|word| word.raw.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+fn quote_all<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// Joins two relative paths, resolving `.` and `..` by their text.
+pub(crate) fn join_path(directory: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in directory.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

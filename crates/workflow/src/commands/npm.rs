@@ -1,0 +1,130 @@
+//! npm, and pnpm, yarn and bun, which share its verbs and its `package.json`.
+
+use ci_heal_types::Files;
+use serde_json::Value;
+
+use super::{Call, Effect, Reading, Script, join_path, raw_text, sounds_like_publishing};
+
+const DIRECTORY: &[&str] = &["--prefix", "-C", "--dir", "--cwd"];
+const WITH_VALUE: &[&str] =
+    &["--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace", "-p", "--package"];
+/// What `install` runs of the project's own, unless it only sets up git hooks.
+const LIFECYCLE: [&str; 5] = ["preinstall", "install", "postinstall", "prepublish", "prepare"];
+const HOOK_INSTALLERS: [&str; 6] =
+    ["husky", "simple-git-hooks", "lefthook", "only-allow", "patch-package", "ghooks"];
+
+pub(crate) fn package_manifest(files: &dyn Files, directory: &str) -> Value {
+    files
+        .text(&join_path(directory, "package.json"))
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default()
+}
+
+pub(super) fn read(call: &Call<'_>) -> Reading {
+    let operands = call.operands(WITH_VALUE);
+    let directory = call.values(DIRECTORY).first().copied();
+    let manifest =
+        package_manifest(call.files, &join_path(call.directory, directory.unwrap_or("")));
+    let run = |operand: usize, name: &str| match manifest["scripts"][name].is_string() {
+        _ if sounds_like_publishing(name) => Reading::Does(Effect::Publish),
+        true => {
+            let extra =
+                operands.get(operand).map_or(&[][..], |(index, _)| &call.arguments[index + 1..]);
+            let extra = if call.tool == "npm" {
+                extra.splitn(2, |word| word.text == "--").nth(1).unwrap_or_default()
+            } else {
+                extra
+            };
+            let extra = raw_text(
+                &extra[usize::from(extra.first().is_some_and(|word| word.text == "--"))..],
+            );
+            let steps = [
+                (format!("pre{name}"), ""),
+                (name.to_owned(), extra.as_str()),
+                (format!("post{name}"), ""),
+            ];
+            Reading::runs(
+                steps
+                    .iter()
+                    .filter_map(|(name, extra)| script(&manifest, name, extra, directory))
+                    .collect(),
+            )
+        }
+        false if call.tool == "npm" || call.has(&["-r", "--recursive", "--filter", "-F"]) => {
+            Reading::Does(Effect::Check)
+        }
+        false => call.launches(operand, WITH_VALUE, false),
+    };
+    match call.subcommands(WITH_VALUE) {
+        ("publish", _) | ("npm", "publish") if call.has(&["--dry-run"]) => {
+            Reading::Does(Effect::Check)
+        }
+        ("publish" | "unpublish" | "deprecate" | "dist-tag" | "login", _) | ("npm", "publish") => {
+            Reading::Does(Effect::Publish)
+        }
+        (
+            "" | "install" | "i" | "ci" | "clean-install" | "add" | "update" | "up" | "upgrade"
+            | "fetch",
+            package,
+        ) => {
+            let builds = |name: &&str| {
+                manifest["scripts"][name]
+                    .as_str()
+                    .is_some_and(|text| !HOOK_INSTALLERS.iter().any(|tool| text.contains(tool)))
+            };
+            let runs_scripts = package.is_empty()
+                && !call.has(&["--ignore-scripts"])
+                && LIFECYCLE.iter().any(builds);
+            let is_local = package.starts_with(['.', '/'])
+                || package.starts_with("file:")
+                || package.contains(".tgz");
+            Reading::Does(if runs_scripts || is_local { Effect::Build } else { Effect::Fetch })
+        }
+        ("config" | "set" | "store" | "cache" | "uninstall" | "remove", _) => {
+            Reading::Does(Effect::Fetch)
+        }
+        ("run" | "run-script", name) => run(1, name),
+        ("exec" | "x" | "dlx", _) => call.launches(1, WITH_VALUE, true),
+        ("t" | "test", _) if call.tool != "bun" => run(0, "test"),
+        ("test" | "audit" | "pack" | "dedupe" | "ls" | "workspaces" | "workspace", _) => {
+            Reading::Does(Effect::Check)
+        }
+        (name, _) => run(0, name),
+    }
+}
+
+fn script(manifest: &Value, name: &str, extra: &str, directory: Option<&str>) -> Option<Script> {
+    Some(Script {
+        text: format!("{} {extra}", manifest["scripts"][name].as_str()?),
+        directory: directory.map(str::to_owned),
+        path: Some("$PWD/node_modules/.bin:$GITHUB_WORKSPACE/node_modules/.bin".to_owned()),
+        is_isolated: false,
+    })
+}
+
+pub(super) fn read_launcher(call: &Call<'_>) -> Reading {
+    call.launches(0, WITH_VALUE, true)
+}
+
+/// `run-s lint:* test` runs the scripts that its patterns name.
+pub(super) fn read_run_all(call: &Call<'_>) -> Reading {
+    let manifest = package_manifest(call.files, call.directory);
+    let is_named = |name: &&String| {
+        call.operands(&[]).iter().any(|(_, pattern)| match pattern.split_once('*') {
+            Some((start, _)) => name.starts_with(start),
+            None => pattern == name,
+        })
+    };
+    let names = manifest["scripts"]
+        .as_object()
+        .into_iter()
+        .flat_map(|scripts| scripts.keys())
+        .filter(is_named);
+    Reading::runs(names.filter_map(|name| script(&manifest, name, "", None)).collect())
+}
+
+/// Shell text that runs a script of the `package.json` in `directory` as these files define it, if they do.
+pub fn package_script(files: &dyn Files, directory: &str, name: &str) -> Option<String> {
+    let script = script(&package_manifest(files, directory), name, "", None)?;
+    Some(format!("export PATH=\"{}:$PATH\"\n{}", script.path?, script.text))
+}

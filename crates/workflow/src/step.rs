@@ -1,0 +1,185 @@
+//! One step, with its expressions filled in and its role decided.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use ci_heal_types::{Files, Toolchain};
+use serde::{Deserialize, Serialize};
+
+use crate::commands::{Analysis, Effect, Invocation, analyse};
+use crate::document::{Obstacle, Place};
+
+/// What a step is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// It is known only to fetch dependencies or set up tools, so once is enough.
+    Prepare,
+    /// It runs again for the baseline and for each candidate.
+    Check,
+    /// It is never run here.
+    Skipped,
+}
+
+/// One step that is ready to run.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Its position: `3`, or `3.1` inside a composite action. It is the same in every run of a recipe.
+    pub key: String,
+    /// Its name, as GitHub shows it.
+    pub name: String,
+    /// The name under which GitHub lists it: its own, or that of the composite action around it.
+    pub listed_name: String,
+    /// What it is for.
+    pub role: Role,
+    /// The script, without any command that publishes.
+    pub script: String,
+    /// The command that runs the script, with `{0}` for the script's file.
+    pub shell: Vec<String>,
+    /// The folder to run in: absolute, or from the workspace.
+    pub directory: String,
+    /// Its variables, besides the sandbox's own.
+    pub env: BTreeMap<String, String>,
+    /// Folders that earlier steps put on `PATH`, first one first.
+    pub path: Vec<String>,
+    /// Toolchains to make the default before the script runs.
+    pub sets_up: Vec<Toolchain>,
+    /// Its failure does not fail the job.
+    pub may_fail: bool,
+    /// Its own `timeout-minutes`.
+    pub timeout: Option<Duration>,
+    /// It is given a secret in CI, and none here.
+    pub uses_secrets: bool,
+    pub(crate) analysis: Analysis,
+    pub(crate) place: Place,
+    pub(crate) left_to_ci: Option<String>,
+}
+
+impl Step {
+    pub(crate) fn new(key: String, name: String, place: Place) -> Self {
+        Self {
+            key,
+            listed_name: name.clone(),
+            name,
+            role: Role::Skipped,
+            script: String::new(),
+            shell: Vec::new(),
+            directory: String::new(),
+            env: BTreeMap::new(),
+            path: Vec::new(),
+            sets_up: Vec::new(),
+            may_fail: false,
+            timeout: None,
+            uses_secrets: false,
+            analysis: Analysis::default(),
+            place,
+            left_to_ci: None,
+        }
+    }
+
+    /// The tools that the script comes to run, in order.
+    pub fn invocations(&self) -> &[Invocation] {
+        &self.analysis.invocations
+    }
+
+    /// Toolchains that the script names or takes for granted.
+    pub fn needs(&self) -> &BTreeSet<Toolchain> {
+        &self.analysis.toolchains
+    }
+
+    /// Why the step, or a part of it, is not run here although CI runs it.
+    pub fn left_to_ci(&self) -> Option<Obstacle> {
+        self.left_to_ci.as_ref().map(|reason| self.obstacle(reason))
+    }
+
+    /// Points a reason at the step's line.
+    pub fn obstacle(&self, reason: &str) -> Obstacle {
+        self.place.obstacle(reason)
+    }
+
+    /// Whether the script downloads files that only a network could bring back.
+    pub fn downloads(&self) -> bool {
+        self.invocations().iter().any(|invocation| invocation.effect == Effect::Download)
+    }
+
+    /// The script without the commands that only fetch, for a run from the snapshot.
+    pub fn script_without_fetching(&self) -> String {
+        let fetches = |effects: &[Effect]| {
+            effects.iter().any(|effect| matches!(effect, Effect::Fetch | Effect::Download))
+                && !effects.iter().any(|effect| matches!(effect, Effect::Check | Effect::Build))
+        };
+        self.script_without(fetches).unwrap_or_else(|| self.script.clone())
+    }
+
+    /// A script that fetches what the step would have fetched, had it not failed on the way.
+    pub fn warming_script(&self) -> Option<String> {
+        self.analysis.warming_script()
+    }
+
+    /// Puts `true` in the place of each pipeline whose effects `cuts` picks. Nothing, if one of them cannot be cut out.
+    fn script_without(&self, cuts: impl Fn(&[Effect]) -> bool) -> Option<String> {
+        let mut script = self.script.clone();
+        for pipeline in
+            self.analysis.pipelines.iter().rev().filter(|pipeline| cuts(&pipeline.effects))
+        {
+            script.replace_range(pipeline.span.clone()?, "true");
+        }
+        Some(script)
+    }
+
+    /// Reads a shell script that runs in `directory` of the repository, and gives the step its role.
+    pub(crate) fn judge(&mut self, directory: &str, files: &dyn Files) {
+        self.analysis = analyse(&self.script, directory, files);
+        let has = |step: &Self, wanted: Effect| {
+            step.invocations().iter().any(|invocation| invocation.effect == wanted)
+        };
+        if has(self, Effect::Publish) {
+            let rest = self
+                .script_without(|effects| effects.contains(&Effect::Publish))
+                .unwrap_or_default();
+            self.analysis = analyse(&rest, directory, files);
+            if !has(self, Effect::Check) || has(self, Effect::Publish) {
+                return self.leave_to_ci("it publishes, deploys or uploads");
+            }
+            self.script = rest;
+            self.left_to_ci =
+                Some("the part of it that publishes, deploys or uploads is cut out".to_owned());
+        }
+        let installs = has(self, Effect::Fetch) || has(self, Effect::Download);
+        let configures = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"]
+            .iter()
+            .any(|file| self.script.contains(file));
+        let judges = has(self, Effect::Check)
+            || has(self, Effect::Build)
+            || (has(self, Effect::Plumbing) && !installs);
+        self.role = if (installs || configures) && !judges { Role::Prepare } else { Role::Check };
+    }
+
+    pub(crate) fn leave_to_ci(&mut self, reason: &str) {
+        self.role = Role::Skipped;
+        self.analysis = Analysis::default();
+        self.left_to_ci = Some(reason.to_owned());
+    }
+}
+
+/// The runner's command for a `shell:` value, and whether the script is one that we can read.
+pub(crate) fn shell_command(
+    shell: Option<&str>,
+    in_container: bool,
+) -> Result<(Vec<String>, bool), String> {
+    let command = match shell {
+        None if in_container => "sh -e {0}",
+        None => "bash -e {0}",
+        Some("bash") => "bash --noprofile --norc -e -o pipefail {0}",
+        Some("sh") => "sh -e {0}",
+        Some("python") => "python {0}",
+        Some(other) if other.contains("{0}") && !other.starts_with("msys2") => other,
+        Some(other) => return Err(format!("it needs the shell {other:?}")),
+    };
+    let words =
+        shlex::split(command).ok_or_else(|| format!("its shell {command:?} has an open quote"))?;
+    let is_posix = words
+        .iter()
+        .any(|word| matches!(word.rsplit('/').next(), Some("bash" | "sh" | "zsh" | "dash")));
+    Ok((words, is_posix))
+}

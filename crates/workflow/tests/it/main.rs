@@ -1,0 +1,3 @@
+//! Workflows in, recipes out.
+
+mod expressions;
