@@ -1,6 +1,6 @@
 //! Judges, without knowing the tool, how strongly one line says that something went wrong.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
@@ -237,38 +237,60 @@ static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
         .ok()
 });
 
-/// Few and case-sensitive, so that they are searched for with SIMD at several GB/s.
-static STEMS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let stems = [
-        "rror",
-        "RROR",
-        "ERR!",
-        "fail",
-        "Fail",
-        "FAIL",
-        "panic",
-        "xcept",
-        "Traceb",
-        "atal",
-        "FATAL",
-        "not ok",
-        "not found",
-        "No such",
-        "No space",
-        "fault (",
-        "denied",
-        "undefined ref",
-        "imed out",
-        "● ",
-        "✖ ",
-        "\nE   ",
-    ];
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(stems).ok()
-});
+/// Pieces of the words of failure, for searching any amount of raw text. They are few and
+/// case-sensitive, so that the search runs with SIMD at several GB/s.
+#[derive(Clone, Copy)]
+pub(crate) enum Stems {
+    /// Also found in many lines that only mention an error.
+    Broad,
+    Narrow,
+}
 
-/// Where the first thing that may be a word of failure ends, in any amount of raw text.
-pub(crate) fn find_stem(bytes: &[u8]) -> Option<usize> {
-    Some(STEMS.as_ref()?.find(bytes)?.end() - 1)
+const SHARED_STEMS: &[&str] = &[
+    "RROR",
+    "ERR!",
+    "FAIL",
+    "FATAL",
+    "Traceb",
+    "not ok",
+    "No space",
+    "fault (",
+    "undefined ref",
+    "● ",
+    "✖ ",
+    "\nE   ",
+];
+const BROAD_STEMS: &[&str] = &[
+    "rror",
+    "fail",
+    "Fail",
+    "panic",
+    "xcept",
+    "atal",
+    "not found",
+    "No such",
+    "denied",
+    "imed out",
+];
+const NARROW_STEMS: &[&str] =
+    &["rror:", "rror[", "rror]", "rror TS", "anicked", "anic:", "xception:", "atal:"];
+
+impl Stems {
+    /// The offset of the last byte of the first stem.
+    pub(crate) fn find(self, bytes: &[u8]) -> Option<usize> {
+        static SEARCHERS: [OnceLock<Option<AhoCorasick>>; 2] = [const { OnceLock::new() }; 2];
+        let searcher = SEARCHERS[self as usize].get_or_init(|| {
+            let own = match self {
+                Self::Broad => BROAD_STEMS,
+                Self::Narrow => NARROW_STEMS,
+            };
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostFirst)
+                .build(own.iter().chain(SHARED_STEMS))
+                .ok()
+        });
+        Some(searcher.as_ref()?.find(bytes)?.end() - 1)
+    }
 }
 
 pub(crate) fn judge(text: &str) -> Alarm {

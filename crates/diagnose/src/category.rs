@@ -36,6 +36,7 @@ const OUT_OF_TIME: &[&str] = &[
 ];
 const DISK_FULL: &[&str] =
     &["no space left on device", "not enough space on the disk", "disk quota exceeded"];
+/// A service is down, or the machine is out of memory.
 const OUTAGE: &[&str] = &[
     "service unavailable",
     "bad gateway",
@@ -44,7 +45,6 @@ const OUTAGE: &[&str] = &[
     "too many requests",
     "toomanyrequests",
     "rate limit",
-    "500 internal server error",
     "econnreset",
     "etimedout",
     "esockettimedout",
@@ -72,6 +72,13 @@ const OUTAGE: &[&str] = &[
     "(fetch first)",
     "on zipfile",
     "failed to connect to",
+    "\"code\": 50",
+    "internal server error",
+    "outofmemoryerror",
+    "heap out of memory",
+    "cannot allocate memory",
+    "temporarily unavailable",
+    "unexpected eof",
 ];
 const TEST_FAILED: &[&str] = &[
     "tests failed",
@@ -241,6 +248,8 @@ const COMMANDS: &[(Category, &[&str])] = &[
     (Category::Compile, &["build", "compile", "make", "cmake", "ninja"]),
     (Category::Dependency, &["install", "audit", "sync", "restore"]),
 ];
+/// Words that suggest no more than that the command checks something.
+const CHECKING: &[&str] = &["check", "checks", "validate", "verify", "links"];
 /// When tools disagree, the outer one is right: a test may print a compiler's error, and an
 /// installer may run a compiler.
 const PRECEDENCE: &[Category] = &[
@@ -294,6 +303,8 @@ pub(crate) fn of_output(evidence: &Evidence, command: &str, ending: Ending) -> C
         (_, Some(NOT_FOUND_STATUS)) => Some(Category::Config),
         _ => None,
     };
+    let is_checker =
+        [command, &closing].iter().any(|text| words(text).any(|word| CHECKING.contains(&word)));
     of_tools
         .or(of_ending)
         .or_else(|| by_phrase(&errors))
@@ -301,6 +312,7 @@ pub(crate) fn of_output(evidence: &Evidence, command: &str, ending: Ending) -> C
         .or_else(|| of_command(command))
         .or_else(|| by_phrase(&last(Alarm::Mention, CLOSING_ERRORS)))
         .or_else(|| by_phrase(&closing))
+        .or_else(|| is_checker.then_some(Category::Lint))
         // An action that fails without running any tool objects to its inputs or permissions.
         .unwrap_or(if ending.is_action { Category::Config } else { Category::Unknown })
 }
@@ -320,15 +332,13 @@ fn of_tools(evidence: &Evidence) -> Option<Category> {
 
 fn of_command(command: &str) -> Option<Category> {
     let command = command.to_ascii_lowercase();
-    let words: Vec<&str> = command
-        .split_whitespace()
-        .filter(|word| !word.starts_with('-'))
-        .flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()))
-        .collect();
-    COMMANDS
-        .iter()
-        .find(|(_, names)| names.iter().any(|name| words.contains(name)))
-        .map(|row| row.0)
+    let without_flags = command.split_whitespace().filter(|word| !word.starts_with('-'));
+    let used: Vec<&str> = without_flags.flat_map(words).collect();
+    COMMANDS.iter().find(|(_, names)| names.iter().any(|name| used.contains(name))).map(|row| row.0)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_ascii_alphanumeric())
 }
 
 fn lowercase<'a>(lines: impl Iterator<Item = &'a str>) -> String {

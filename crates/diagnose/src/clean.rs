@@ -150,11 +150,12 @@ fn after_build_stage(text: &str) -> Option<&str> {
 
 /// Turborepo's `package:task: text`.
 fn after_task_name(text: &str) -> Option<&str> {
-    let is_name = |byte: &u8| byte.is_ascii_lowercase() || b"@/:-".contains(byte);
+    let is_name = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'@' | b'/' | b':' | b'-');
     let (label, rest) = text.split_at(text.bytes().take_while(is_name).count());
     let (package, task) = label.strip_suffix(':')?.split_once(':')?;
-    let is_task =
-        !package.is_empty() && task.starts_with(char::is_alphabetic) && !task.contains("::");
+    let is_task = package.contains(char::is_alphabetic)
+        && task.starts_with(char::is_alphabetic)
+        && !task.contains("::");
     rest.strip_prefix(' ').or(rest.is_empty().then_some(rest)).filter(|_| is_task)
 }
 

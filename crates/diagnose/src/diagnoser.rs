@@ -6,10 +6,11 @@ use ci_heal_types::{Category, Diagnosis};
 
 use crate::category::Ending;
 use crate::evidence::Evidence;
+use crate::excerpt::Candidates;
 use crate::lines::LineSplitter;
 use crate::steps::{Step, StepReader, Suspects, Verdict};
 use crate::transcript::Line;
-use crate::{Limits, category, excerpt, ranking, redact, signature};
+use crate::{Limits, category, ranking, redact, signature};
 
 // Scores on the scale of `ranking`, for lines that are not the failed step's output.
 const HEADING: f32 = 60.0;
@@ -17,7 +18,7 @@ const SCRIPT: f32 = 5.0;
 const JOB_NAME: f32 = 6.0;
 // The share of its score that a line of another step keeps.
 const OTHER_FAILED_STEP: f32 = 0.75;
-const PASSED_STEP: f32 = 0.3;
+const PASSED_STEP: f32 = 0.25;
 
 const MAX_FAILED_TESTS: usize = 1000;
 
@@ -95,11 +96,8 @@ impl io::Write for Diagnoser {
     }
 }
 
-fn assemble(
-    Suspects { step, others, job }: Suspects,
-    was_killed: bool,
-    limits: Limits,
-) -> Diagnosis {
+fn assemble(suspects: Suspects, was_killed: bool, limits: Limits) -> Diagnosis {
+    let Suspects { step, others, job } = suspects;
     let command = step.command();
     let lines = step.output.into_lines();
     let evidence = Evidence::gather(&lines);
@@ -109,43 +107,38 @@ fn assemble(
         return Diagnosis::default();
     }
     let purpose = command.as_ref().or(step.name.as_ref()).map_or("", String::as_str);
-    let category = of_runner.unwrap_or_else(|| {
-        let ending = Ending {
-            verdict: step.verdict,
-            exit_code: step.exit_code,
-            is_action: step.heading.is_some() && command.is_none(),
-        };
-        category::of_output(&evidence, purpose, ending)
-    });
+    let is_action = step.heading.is_some() && command.is_none();
+    let ending = Ending { verdict: step.verdict, exit_code: step.exit_code, is_action };
     let timed_out = of_runner == Some(Category::Timeout) || step.verdict == Verdict::Cancelled;
-
-    let share_of = |other: &Step| {
-        if other.verdict == Verdict::Failed { OTHER_FAILED_STEP } else { PASSED_STEP }
-    };
-    let other_lines: Vec<(f32, Vec<Line>)> =
-        others.into_iter().map(|other| (share_of(&other), other.output.into_lines())).collect();
-    let mut candidates: Vec<(f32, &Line)> =
-        ranking::rank(&evidence).into_iter().zip(&lines).collect();
-    for (share, lines) in &other_lines {
-        let scores = ranking::rank(&Evidence::gather(lines));
-        candidates.extend(scores.into_iter().map(|score| score * share).zip(lines));
-    }
-    if let Some(heading) = &step.heading {
-        candidates.push((HEADING, heading));
-        // The heading already shows the script's first line.
-        let script = step.script.iter().skip(1).filter(|line| !line.text.is_empty());
-        candidates.extend(script.map(|line| (SCRIPT, line)));
-    }
-    candidates.extend(job.iter().map(|line| (JOB_NAME, line)));
-
-    Diagnosis {
-        category,
+    let diagnosis = Diagnosis {
+        category: of_runner.unwrap_or_else(|| category::of_output(&evidence, purpose, ending)),
         step: step.name.map(|name| redact(&name).into_owned()),
-        command: command.map(|command| redact(&command).into_owned()),
+        command,
         exit_code: step.exit_code,
         failed_tests: evidence.failed_tests.iter().take(MAX_FAILED_TESTS).cloned().collect(),
         locations: evidence.locations(),
         signature: Some(signature::sign(&evidence, step.exit_code, timed_out)),
-        excerpt: excerpt::select(candidates, limits),
+        excerpt: Vec::new(),
+    };
+
+    let scores = ranking::rank(&evidence, true);
+    drop(evidence);
+    let mut candidates = Candidates::new(limits);
+    candidates.offer(scores.into_iter().zip(lines));
+    others.into_iter().for_each(|other| candidates.offer(rank_other(other)));
+    if let Some(heading) = step.heading {
+        // The heading already shows the script's first line.
+        let script = step.script.into_iter().skip(1).filter(|line| !line.text.is_empty());
+        candidates.offer(script.map(|line| (SCRIPT, line)).chain([(HEADING, heading)]));
     }
+    candidates.offer(job.map(|line| (JOB_NAME, line)));
+    Diagnosis { excerpt: candidates.into_excerpt(), ..diagnosis }
+}
+
+fn rank_other(step: Step) -> impl Iterator<Item = (f32, Line)> {
+    let has_failed = step.verdict == Verdict::Failed;
+    let share = if has_failed { OTHER_FAILED_STEP } else { PASSED_STEP };
+    let lines = step.output.into_lines();
+    let scores = ranking::rank(&Evidence::gather(&lines), has_failed);
+    scores.into_iter().map(move |score| score * share).zip(lines)
 }

@@ -6,8 +6,9 @@ use crate::transcript::Line;
 use crate::{alarm, redact};
 
 const ELLIPSIS: &str = "…";
-/// Lines are chosen at this width, and widened afterwards with the bytes that remain.
-const FIRST_WIDTH: usize = 260;
+const BEST_LINES: usize = 10;
+const BEST_WIDTH: usize = 300;
+const FIRST_WIDTH: usize = 180;
 const WIDEST: usize = 1200;
 const NARROWEST: usize = 40;
 
@@ -26,29 +27,48 @@ impl Default for Limits {
     }
 }
 
-pub(crate) fn select(mut candidates: Vec<(f32, &Line)>, limits: Limits) -> Vec<ExcerptLine> {
-    candidates.retain(|(score, _)| *score > 0.0);
-    candidates.sort_by(|left, right| right.0.total_cmp(&left.0));
-    let mut room = limits.max_bytes;
-    let mut chosen = Vec::new();
-    for (_, line) in candidates.into_iter().take(limits.max_lines) {
-        let whole = redact(&line.text);
-        let width = FIRST_WIDTH.min(room.saturating_sub(1));
-        if width < whole.len().min(NARROWEST) {
-            continue;
+/// The best lines offered so far, best first.
+pub(crate) struct Candidates {
+    limits: Limits,
+    best: Vec<(f32, Line)>,
+}
+
+impl Candidates {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { limits, best: Vec::new() }
+    }
+
+    pub(crate) fn offer(&mut self, lines: impl IntoIterator<Item = (f32, Line)>) {
+        self.best.extend(lines.into_iter().filter(|(score, _)| *score > 0.0));
+        self.best.sort_by(|left, right| right.0.total_cmp(&left.0));
+        self.best.truncate(self.limits.max_lines);
+    }
+
+    /// Takes each line at a modest width, then widens the best with the bytes that remain.
+    pub(crate) fn into_excerpt(self) -> Vec<ExcerptLine> {
+        let mut room = self.limits.max_bytes;
+        let mut chosen = Vec::new();
+        for (rank, (_, line)) in self.best.iter().enumerate() {
+            let whole = redact(&line.text);
+            let width = if rank < BEST_LINES { BEST_WIDTH } else { FIRST_WIDTH };
+            let width = width.min(room.saturating_sub(1));
+            if width >= whole.len().clamp(1, NARROWEST) {
+                let text = cut(&whole, width);
+                room -= text.len() + 1;
+                chosen.push((ExcerptLine { line: line.number, text }, whole));
+            }
         }
-        let text = cut(&whole, width);
-        room -= text.len() + 1;
-        chosen.push((ExcerptLine { line: line.number, text }, whole));
+        for width in [BEST_WIDTH, WIDEST] {
+            for (line, whole) in chosen.iter_mut().filter(|(line, whole)| line.text != *whole) {
+                room += line.text.len();
+                line.text = cut(whole, width.min(room));
+                room -= line.text.len();
+            }
+        }
+        let mut excerpt: Vec<ExcerptLine> = chosen.into_iter().map(|(line, _)| line).collect();
+        excerpt.sort_by_key(|line| line.line);
+        excerpt
     }
-    for (line, whole) in &mut chosen {
-        room += line.text.len();
-        line.text = cut(whole, WIDEST.min(room));
-        room -= line.text.len();
-    }
-    let mut excerpt: Vec<ExcerptLine> = chosen.into_iter().map(|(line, _)| line).collect();
-    excerpt.sort_by_key(|line| line.line);
-    excerpt
 }
 
 /// Cuts a line to `width` bytes, keeping its start and the part round its word of failure.

@@ -205,7 +205,10 @@ pub(crate) fn figure_after(summary: &str, labels: &[&str]) -> u64 {
 pub(crate) fn without_time(name: &str) -> &str {
     let is_time =
         |time: &str| time.starts_with(|c: char| c.is_ascii_digit()) && time.ends_with("s)");
-    name.rsplit_once(" (").filter(|(_, time)| is_time(time)).map_or(name, |(name, _)| name)
+    let timed = name.ends_with("s)").then(|| name.rsplit_once(" (")).flatten();
+    timed
+        .filter(|(_, time)| time.starts_with(|c: char| c.is_ascii_digit()))
+        .map_or(name, |(name, _)| name)
 }
 
 /// The titles of the groups that enclose a line, in a report that nests by indentation.

@@ -19,11 +19,15 @@ const NAMES_A_PLACE: f32 = 12.0;
 /// What the very last line gets for being last, and the distance at which that is halved.
 const CLOSING: f32 = 70.0;
 const CLOSING_HALF_DISTANCE: f32 = 14.0;
+/// The first lines say what was run.
+const OPENING: f32 = 40.0;
+const OPENING_HALF_DISTANCE: f32 = 5.0;
 /// An error that this many lines follow loses half of what it can lose for being far from the end.
 const FAR: f32 = 300.0;
 /// A word that opens this many lines has lost half of its rarity.
 const COMMON: f32 = 30.0;
 const RUNS: usize = 6;
+const LONGEST_REPORT: usize = 120;
 const LINES_AFTER: usize = 40;
 const LINES_BEFORE: usize = 12;
 /// The share of its score kept by a line of progress, or a frame inside a library.
@@ -43,7 +47,7 @@ struct Entry {
 }
 
 /// One score a line. Lines that say nothing score zero.
-pub(crate) fn rank(evidence: &Evidence) -> Vec<f32> {
+pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
     let mut entries = entries(evidence);
     for (rarity, entry) in rarities(evidence, &entries).into_iter().zip(&mut entries) {
         if evidence.alarms[entry.index] < Alarm::Error && evidence.finding_at(entry.index).is_none()
@@ -61,12 +65,14 @@ pub(crate) fn rank(evidence: &Evidence) -> Vec<f32> {
         spread(&mut scores, position, entry.reach, detail);
     }
     let mut ranked = vec![0.0; evidence.texts.len()];
-    for (entry, score) in entries.iter().zip(scores) {
+    for (position, (entry, score)) in entries.iter().zip(scores).enumerate() {
         let closing = CLOSING / (1.0 + entry.distance / CLOSING_HALF_DISTANCE);
+        let opening = OPENING / (1.0 + position as f32 / OPENING_HALF_DISTANCE);
+        let of_place = if has_failed { closing.max(opening) } else { 0.0 };
         let is_dull = evidence.alarms[entry.index] == Alarm::Routine
             || is_library_frame(evidence.texts[entry.index]);
         ranked[entry.index] =
-            (score.max(closing) + 0.15 * score.min(closing)) * if is_dull { DULL } else { 1.0 };
+            (score.max(of_place) + 0.15 * score.min(of_place)) * if is_dull { DULL } else { 1.0 };
     }
     fold_identical(&mut ranked, &evidence.texts);
     ranked
@@ -74,7 +80,8 @@ pub(crate) fn rank(evidence: &Evidence) -> Vec<f32> {
 
 /// Of identical lines, the one that scored best stands for all.
 fn fold_identical(scores: &mut [f32], texts: &[&str]) {
-    let mut order: Vec<usize> = (0..scores.len()).filter(|&index| scores[index] > 0.0).collect();
+    let mut order: Vec<usize> =
+        (0..scores.len()).filter(|&index| scores[index] > ROUTINE).collect();
     order.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
     let mut copies: HashMap<&str, f32> = HashMap::new();
     for index in order {
@@ -122,8 +129,8 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         let role = finding.map(|found| found.role);
         let placed = Placed::parse(text.trim_start());
         let mut score = worth(role, evidence.alarms[index]);
-        let novelty =
-            repeats.novelty(text, placed.filter(|_| score > PLAIN).map(|placed| placed.message));
+        let message = placed.filter(|_| score > PLAIN).map(|placed| placed.message);
+        let novelty = if score > ROUTINE { repeats.novelty(text, message) } else { 1.0 };
         if score >= WARNING {
             let list = if role == Some(Role::Symptom) { text.trim_start().get(..2) } else { None };
             let run = if role == Some(Role::Cause) { run.min(RUNS) } else { 0 };
@@ -135,7 +142,7 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         run += usize::from(role == Some(Role::Summary) && text.contains(char::is_numeric));
         let detail = match finding {
             Some(finding) => finding.detail,
-            None if score >= ERROR => indented_after(&evidence.texts, index),
+            None if score >= ERROR => report_length(&evidence.texts, index),
             None => 0,
         };
         score *= novelty;
@@ -194,13 +201,13 @@ fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
     }
 }
 
-fn indented_after(texts: &[&str], index: usize) -> usize {
+/// The lines that belong to an unknown tool's error: those indented under it, or else its paragraph.
+fn report_length(texts: &[&str], index: usize) -> usize {
     let depth = indentation(texts[index]);
-    texts[index + 1..]
-        .iter()
-        .take(LINES_AFTER)
-        .take_while(|text| text.is_empty() || indentation(text) > depth)
-        .count()
+    let following = || texts[index + 1..].iter().take(LONGEST_REPORT);
+    let indented = following().position(|text| !text.is_empty() && indentation(text) <= depth);
+    let paragraph = following().take(LINES_AFTER).position(|text| !has_words(text));
+    indented.filter(|&length| length > 1).or(paragraph).unwrap_or(0)
 }
 
 /// Counts the lines seen so far by their shape.
@@ -244,6 +251,10 @@ fn spread(scores: &mut [f32], position: usize, score: f32, detail: usize) {
     {
         let (share, half_distance) = if distance < detail { (0.75, 10.0) } else { (0.68, 6.0) };
         *slot = slot.max(score * share / (1.0 + distance as f32 / half_distance));
+    }
+    // A report's last lines often hold its message or its place.
+    for (distance, slot) in scores[position + 1..][..detail].iter_mut().rev().take(3).enumerate() {
+        *slot = slot.max(score * 0.55 / (1.0 + distance as f32 / 3.0));
     }
     for (distance, slot) in scores[..position].iter_mut().rev().take(LINES_BEFORE).enumerate() {
         *slot = slot.max(score * 0.55 / (1.0 + distance as f32 / 3.0));

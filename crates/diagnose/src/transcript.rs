@@ -3,22 +3,24 @@
 //! The end of the output is kept whole and unexamined, because most steps pass and are thrown away.
 //! What scrolls out of it is searched for errors, which are kept with the lines around them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
-use crate::alarm::{self, Alarm};
+use crate::alarm::{self, Alarm, Stems};
 use crate::clean::{as_printed, printable};
 use crate::redact::mask_key_blocks;
 
 const BLOCK_BYTES: usize = 128 << 10;
 const BLOCK_LINES: usize = 2048;
-const RECENT_BLOCKS: usize = 16;
+const RECENT_BLOCKS: usize = 8;
 const OPENING_LINES: usize = 200;
 const SALVAGED_BYTES: usize = 1 << 20;
 const SALVAGED_LINES: usize = 12_000;
 const LINES_BEFORE_ERROR: usize = 4;
 const LINES_AFTER_ERROR: usize = 16;
 const COPIES_OF_ERROR: u8 = 3;
-const REMEMBERED_SHAPES: usize = 25_000;
+const REMEMBERED_SHAPES: usize = 1 << 12;
+/// After this many lines of a block that only mention an error, the search turns strict.
+const FRUITLESS_FINDS: usize = 24;
 const LINE_BYTES: usize = 3000;
 
 /// A cleaned line and its number in the log.
@@ -37,7 +39,7 @@ pub(crate) struct Transcript {
 }
 
 impl Transcript {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, number: u64, body: &[u8]) {
         if self.current.bytes.len() >= BLOCK_BYTES || self.current.lines.len() >= BLOCK_LINES {
             self.start_block(RECENT_BLOCKS);
@@ -50,6 +52,7 @@ impl Transcript {
         }
     }
 
+    #[cold]
     fn start_block(&mut self, recent_blocks: usize) {
         self.recent.push_back(std::mem::take(&mut self.current));
         while self.recent.len() > recent_blocks
@@ -68,6 +71,10 @@ impl Transcript {
             self.start_block(2);
             self.current = Block::default();
         }
+    }
+
+    pub(crate) fn last_line(&self) -> &[u8] {
+        self.current.lines.len().checked_sub(1).map_or(&[], |last| self.current.line(last).1)
     }
 
     pub(crate) fn bytes_seen(&self) -> usize {
@@ -96,7 +103,7 @@ struct Block {
 }
 
 impl Block {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, number: u64, body: &[u8]) {
         self.bytes.extend_from_slice(body);
         self.bytes.push(b'\n');
@@ -114,22 +121,31 @@ impl Block {
 #[derive(Debug, Default)]
 struct Salvage {
     kept: Block,
-    copies: HashMap<u64, u8>,
+    /// A shape and how often it was kept, in the slot that the shape names.
+    copies: Vec<(u64, u8)>,
     /// Lines after an error at the end of the last block, to be taken from the next.
     owed: usize,
 }
 
 impl Salvage {
     fn sift(&mut self, block: &Block) {
+        if self.is_full() {
+            return;
+        }
         let opening = if self.kept.lines.is_empty() { OPENING_LINES } else { self.owed };
         let mut next = self.keep(block, 0, opening);
         let mut offset = 0;
+        let mut patience = FRUITLESS_FINDS;
         while !self.is_full()
-            && let Some(found) = alarm::find_stem(&block.bytes[offset..])
+            && let Some(found) = (if patience > 0 { Stems::Broad } else { Stems::Narrow })
+                .find(&block.bytes[offset..])
         {
             let index = block.lines.partition_point(|&(_, end)| end <= offset + found);
-            offset = block.lines[index].1;
-            if self.is_fresh_error(block.line(index).1) {
+            // From the line feed on, because one stem begins with it.
+            offset = block.lines[index].1 - 1;
+            if !self.is_fresh_error(block.line(index).1) {
+                patience = patience.saturating_sub(1);
+            } else {
                 let start = index.saturating_sub(LINES_BEFORE_ERROR).max(next);
                 // Once half the room is gone, more errors are worth more than their surroundings.
                 let is_roomy = self.kept.lines.len() < SALVAGED_LINES / 2
@@ -144,7 +160,7 @@ impl Salvage {
     }
 
     fn keep(&mut self, block: &Block, start: usize, end: usize) -> usize {
-        self.owed = end.saturating_sub(block.lines.len());
+        self.owed = end.saturating_sub(block.lines.len()).min(LINES_AFTER_ERROR);
         for index in start..end.min(block.lines.len()) {
             let (number, body) = block.line(index);
             self.kept.push(number, body);
@@ -157,26 +173,30 @@ impl Salvage {
     }
 
     fn is_fresh_error(&mut self, body: &[u8]) -> bool {
-        if self.copies.len() >= REMEMBERED_SHAPES {
-            self.copies.clear();
+        self.copies.resize(REMEMBERED_SHAPES, (0, 0));
+        let shape = alarm::shape(body);
+        let (remembered, copies) = &mut self.copies[(shape >> 40) as usize % REMEMBERED_SHAPES];
+        if *remembered != shape {
+            (*remembered, *copies) = (shape, 0);
         }
-        let copies = self.copies.entry(alarm::shape(body)).or_default();
         if *copies >= COPIES_OF_ERROR {
             return false;
         }
         let text = printable(body);
         let text = as_printed(&text);
-        let is_error =
-            alarm::judge(text) == Alarm::Error || text.trim_start().starts_with(['●', 'E']);
+        let is_error = alarm::judge(text) == Alarm::Error
+            || text.starts_with("E  ")
+            || text.starts_with("  ● ");
         *copies = if is_error { *copies + 1 } else { COPIES_OF_ERROR };
         is_error
     }
 }
 
 /// Keeps the start of an overlong line, and the part round its first word of failure or else its end.
+#[cold]
 fn abridge(body: &[u8]) -> Vec<u8> {
     let half = LINE_BYTES / 2;
-    let point = alarm::find_stem(&body[half..]).map_or(body.len(), |found| half + found);
+    let point = Stems::Broad.find(&body[half..]).map_or(body.len(), |found| half + found);
     let start = point.saturating_sub(half / 3).clamp(half, body.len() - half);
     let end = start + half;
     // A token that is cut in two would no longer be recognised as a secret, so split words go.

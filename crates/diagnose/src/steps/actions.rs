@@ -47,15 +47,15 @@ enum Part {
 
 impl State {
     #[inline]
-    pub(super) fn may_concern(&self, start: &[u8]) -> bool {
+    pub(super) fn may_concern(&self, body: &[u8]) -> bool {
         self.part != Part::Output
-            || match start.first() {
-                Some(b'#') => start.starts_with(b"##["),
-                Some(b'P') => start.starts_with(b"Post job cleanup"),
+            || match body.first() {
+                Some(b'#') => body.starts_with(b"##["),
+                Some(b'P') => body.starts_with(b"Post job cleanup"),
                 Some(b'C') => {
-                    start.starts_with(b"Complete job") || start.starts_with(b"Cleaning up orph")
+                    body.starts_with(b"Complete job") || body.starts_with(b"Cleaning up orph")
                 }
-                Some(b'E') => start.starts_with(b"Error: Process completed"),
+                Some(b'E') => body.starts_with(b"Error: Process completed"),
                 _ => false,
             }
     }

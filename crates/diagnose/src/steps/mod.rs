@@ -5,7 +5,7 @@ mod travis;
 
 use std::cmp::Reverse;
 
-use crate::clean::{Framed, printable, skip_leading_escapes};
+use crate::clean::{Framed, printable};
 use crate::transcript::{Line, Transcript};
 
 const FAILED_STEPS_KEPT: usize = 3;
@@ -73,6 +73,11 @@ impl Step {
                 .any(|line| line.text.trim_end_matches(['}', ';', ' ']).ends_with("exit 1"))
     }
 
+    /// An action's last annotation is lost when it lands in the middle of another line.
+    fn may_have_failed_unstated(&self) -> bool {
+        self.is_container || memchr::memmem::find(self.output.last_line(), b"::error::").is_some()
+    }
+
     fn is_silent(&self) -> bool {
         self.output.bytes_seen() <= SILENT_BYTES
     }
@@ -93,8 +98,10 @@ pub(crate) struct StepReader {
     label: Vec<u8>,
     current: Step,
     failed: Vec<Step>,
-    /// The last step that printed something and did not fail.
+    /// The last step that printed something before any failed.
     passed: Option<Step>,
+    /// The output of Travis's commands after a failure, which often print its log files.
+    afterwards: Step,
     job: Option<Line>,
     /// Counts the jobs of a log that holds several.
     jobs_before: u32,
@@ -112,9 +119,9 @@ impl StepReader {
         if !label.is_empty() && label != self.label {
             self.relabel(label);
         }
-        let start = skip_leading_escapes(body);
-        let is_structure = (self.actions.may_concern(start) && actions::read(self, body))
-            || (self.travis.may_concern(start) && travis::read(self, body));
+
+        let is_structure = (self.actions.may_concern(body) && actions::read(self, body))
+            || (self.travis.may_concern(body) && travis::read(self, body));
         if !is_structure {
             self.current.output.push(self.number, body);
         }
@@ -151,8 +158,13 @@ impl StepReader {
             let of_this_job = self.failed.iter_mut().filter(|failed| failed.job == step.job);
             of_this_job.for_each(|failed| failed.was_survived = true);
         }
-        if !step.is_silent() && (self.failed.is_empty() || self.travis.is_travis) {
+        if self.failed.is_empty() && !step.is_silent() {
             self.passed = Some(step);
+        } else if !self.failed.is_empty() && self.travis.is_travis {
+            for line in step.output.into_lines() {
+                self.afterwards.output.push(line.number, line.text.as_bytes());
+            }
+            self.afterwards.output.shrink();
         }
     }
 
@@ -199,7 +211,7 @@ impl StepReader {
         }
         if self.failed.is_empty() && self.current.verdict == Verdict::Unstated {
             let step = if self.is_complete {
-                self.passed.filter(|step| step.is_container)?
+                self.passed.filter(Step::may_have_failed_unstated)?
             } else {
                 self.current
             };
@@ -212,14 +224,12 @@ impl StepReader {
         others.retain(|other| {
             other.verdict == Verdict::Failed && !other.was_survived && other.job == step.job
         });
-        let opening = |step: &Step| step.heading.as_ref().map(|heading| heading.number);
-        if let Some(mut passed) = self.passed
-            && (step.is_gate()
-                || (is_travis && (step.exit_code.is_none() || opening(&passed) > opening(&step))))
-        {
+        // A Travis command's exit code is that of its last line, so an earlier one may hide a failure.
+        if let Some(mut passed) = self.passed.filter(|_| step.is_gate() || is_travis) {
             passed.output.shrink();
             others.push(passed);
         }
+        others.push(self.afterwards);
         Some(Suspects { step, others, job: self.job })
     }
 }

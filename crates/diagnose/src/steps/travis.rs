@@ -3,7 +3,7 @@
 use memchr::memmem::find;
 
 use super::{StepReader, Verdict};
-use crate::clean::printable;
+use crate::clean::{printable, skip_leading_escapes};
 use crate::transcript::Line;
 
 const VERDICT: &str = "The command \"";
@@ -22,10 +22,11 @@ pub(super) struct State {
 
 impl State {
     #[inline]
-    pub(super) fn may_concern(&self, start: &[u8]) -> bool {
+    pub(super) fn may_concern(&self, body: &[u8]) -> bool {
         if !self.is_travis {
-            return start.starts_with(b"travis_") || start.starts_with(VERDICT.as_bytes());
+            return body.starts_with(b"travis_") || body.starts_with(VERDICT.as_bytes());
         }
+        let start = skip_leading_escapes(body);
         self.in_verdict
             || matches!(start.first(), Some(b't' | b'T' | b'D' | b'N' | b'$'))
             || memchr::memchr(b'\r', start.trim_ascii_end()).is_some()
@@ -48,8 +49,7 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
         reader.is_complete = text.ends_with(" 0.");
     } else if text.starts_with(VERDICT) || state.in_verdict {
         let Some(exit_code) = exit_code(&text) else {
-            // A retry is announced in the same words, but on one line.
-            state.in_verdict = state.is_travis && !text.contains("\" failed");
+            state.in_verdict |= text.strip_prefix(VERDICT) == reader.current.name.as_deref();
             return state.in_verdict;
         };
         state.in_verdict = false;

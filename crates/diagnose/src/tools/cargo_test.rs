@@ -75,7 +75,8 @@ impl TestReader for Reader {
             }
         } else if let Some(name) = line.strip_suffix(" --- FAILED") {
             record(name, TestResult::Failed);
-        } else if let Some(result) = result(line)
+        } else if self.running.is_some()
+            && let Some(result) = result(line)
             && let Some(name) = self.running.take()
         {
             record(&name, result);
