@@ -203,8 +203,6 @@ pub(crate) fn figure_after(summary: &str, labels: &[&str]) -> u64 {
 
 /// A test's name without a closing time such as `(12 ms)` or `(0.5ms)`.
 pub(crate) fn without_time(name: &str) -> &str {
-    let is_time =
-        |time: &str| time.starts_with(|c: char| c.is_ascii_digit()) && time.ends_with("s)");
     let timed = name.ends_with("s)").then(|| name.rsplit_once(" (")).flatten();
     timed
         .filter(|(_, time)| time.starts_with(|c: char| c.is_ascii_digit()))

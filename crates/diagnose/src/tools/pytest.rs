@@ -75,7 +75,8 @@ fn node_id(text: &str) -> &str {
 
 /// `a.py::test PASSED [ 50%]`.
 fn verbose_line(text: &str) -> Option<(&str, TestResult)> {
-    let (file, _) = text.split(' ').next()?.split_once("::")?;
+    let end = text.bytes().position(|byte| matches!(byte, b':' | b' '))?;
+    let file = text[end..].starts_with("::").then(|| &text[..end])?;
     let name = node_id(text);
     is_file(file).then_some((name, text[name.len()..].split(' ').find_map(outcome)?))
 }
