@@ -54,6 +54,12 @@ const ANNOUNCING: &[&str] = &[
     "execution halted",
     "died at",
     "dubious,",
+    "[-] ",
+    "*** [",
+    "bail out",
+    "stack overflow",
+    "abort trap",
+    "bus error",
 ];
 /// These announce a failure near the start of a line; further on they are often part of a story.
 const OPENING: &[&str] = &["failed to", "failed with", "timed out", "error in", "unhandled"];
@@ -189,6 +195,8 @@ const ROUTINE_STARTS: &[&str] = &[
     "√",
     "# Subtest",
     "[ RUN ",
+    "[+] ",
+    "▸ ",
     "[       OK ]",
     "test result: ok",
     "SKIPPED",
@@ -302,7 +310,7 @@ pub(crate) fn locate(text: &str) -> (Alarm, usize) {
     if is_routine(without_tag(text.trim_start())) {
         return (Alarm::Routine, 0);
     }
-    let mut strongest = (Alarm::None, 0);
+    let mut strongest = (if is_numbered_report(text) { Alarm::Mention } else { Alarm::None }, 0);
     for found in WORDS.iter().flat_map(|words| words.find_iter(text)) {
         let (before, word, after) =
             (&text[..found.start()], &text[found.range()], &text[found.end()..]);
@@ -338,6 +346,13 @@ fn without_tag(text: &str) -> &str {
     };
     let tagged = text.strip_prefix('[').and_then(|rest| rest.split_once("] "));
     tagged.filter(|(tag, _)| is_neutral(tag)).map_or(text, |(_, rest)| rest)
+}
+
+/// `1) title`, with which many test runners open the report of a failure.
+fn is_numbered_report(text: &str) -> bool {
+    let text = text.trim_start();
+    text.starts_with(|c: char| c.is_ascii_digit())
+        && text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(") ")
 }
 
 fn is_routine(text: &str) -> bool {

@@ -18,7 +18,7 @@ const SCRIPT: f32 = 5.0;
 const JOB_NAME: f32 = 6.0;
 // The share of its score that a line of another step keeps.
 const OTHER_FAILED_STEP: f32 = 0.75;
-const PASSED_STEP: f32 = 0.25;
+const PASSED_STEP: f32 = 0.3;
 
 const MAX_FAILED_TESTS: usize = 1000;
 
@@ -139,6 +139,7 @@ fn rank_other(step: Step) -> impl Iterator<Item = (f32, Line)> {
     let has_failed = step.verdict == Verdict::Failed;
     let share = if has_failed { OTHER_FAILED_STEP } else { PASSED_STEP };
     let lines = step.output.into_lines();
-    let scores = ranking::rank(&Evidence::gather(&lines), has_failed);
+    let evidence = Evidence::gather(&lines);
+    let scores = ranking::rank(&evidence, has_failed || evidence.shows_failure());
     scores.into_iter().map(move |score| score * share).zip(lines)
 }

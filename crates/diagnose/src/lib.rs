@@ -29,6 +29,7 @@ mod network;
 mod normalize;
 mod ranking;
 mod redact;
+mod references;
 mod signature;
 mod steps;
 mod tools;

@@ -6,10 +6,12 @@ use crate::alarm::{Alarm, shape};
 use crate::evidence::Evidence;
 use crate::finding::{Role, indentation};
 use crate::location::Placed;
+use crate::references::referred_lines;
 
 const CAUSE: f32 = 100.0;
 const SUMMARY: f32 = 90.0;
 const SYMPTOM: f32 = 80.0;
+const VERDICT: f32 = 78.0;
 const ERROR: f32 = 70.0;
 const MENTION: f32 = 32.0;
 const WARNING: f32 = 20.0;
@@ -20,7 +22,7 @@ const NAMES_A_PLACE: f32 = 12.0;
 const CLOSING: f32 = 70.0;
 const CLOSING_HALF_DISTANCE: f32 = 14.0;
 /// The first lines say what was run.
-const OPENING: f32 = 40.0;
+const OPENING: f32 = 32.0;
 const OPENING_HALF_DISTANCE: f32 = 5.0;
 /// An error that this many lines follow loses half of what it can lose for being far from the end.
 const FAR: f32 = 300.0;
@@ -28,10 +30,14 @@ const FAR: f32 = 300.0;
 const COMMON: f32 = 30.0;
 const RUNS: usize = 6;
 const LONGEST_REPORT: usize = 120;
+const LONGEST_PARAGRAPH: usize = 20;
 const LINES_AFTER: usize = 40;
 const LINES_BEFORE: usize = 12;
 /// The share of its score kept by a line of progress, or a frame inside a library.
 const DULL: f32 = 0.35;
+
+/// The share kept by a line of a program's own log, whose errors are often expected.
+const TIMESTAMPED: f32 = 0.7;
 
 /// A line that has words, and what it is worth by itself.
 struct Entry {
@@ -55,6 +61,13 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
             entry.score *= rarity;
             entry.reach *= rarity;
         }
+    }
+    let referred = referred_lines(evidence);
+    for entry in entries.iter_mut().filter(|entry| referred.binary_search(&entry.index).is_ok()) {
+        let floor = entry.novelty
+            * if evidence.alarms[entry.index] >= Alarm::Mention { ERROR } else { WARNING };
+        entry.score = entry.score.max(floor);
+        entry.reach = entry.reach.max(floor);
     }
     let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
     for (position, entry) in
@@ -95,6 +108,22 @@ fn has_words(text: &str) -> bool {
     text.contains(|character: char| character.is_alphanumeric() || character == '^')
 }
 
+/// Test runners shout or mark a failure, where a program under test prints `error`.
+fn gives_verdict(text: &str) -> bool {
+    ["FAIL", "Failure", "Failed test", "not ok", "✗", "✘", "✖", "✕", "❌", "[-] "]
+        .iter()
+        .any(|mark| text.contains(mark))
+}
+
+/// Whether a time of day stands near the start of the line.
+fn is_timestamped(text: &str) -> bool {
+    let opening = &text.as_bytes()[..text.len().min(24)];
+    opening
+        .windows(5)
+        .any(|part| matches!(part, [b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']))
+        && Placed::parse(text.trim_start()).is_none()
+}
+
 fn is_library_frame(text: &str) -> bool {
     const LIBRARIES: &[&str] = &[
         "node_modules",
@@ -129,6 +158,11 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         let role = finding.map(|found| found.role);
         let placed = Placed::parse(text.trim_start());
         let mut score = worth(role, evidence.alarms[index]);
+        if score == ERROR && gives_verdict(text) {
+            score = VERDICT;
+        } else if role.is_none() && is_timestamped(text) {
+            score *= TIMESTAMPED;
+        }
         let message = placed.filter(|_| score > PLAIN).map(|placed| placed.message);
         let novelty = if score > ROUTINE { repeats.novelty(text, message) } else { 1.0 };
         if score >= WARNING {
@@ -205,9 +239,10 @@ fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
 fn report_length(texts: &[&str], index: usize) -> usize {
     let depth = indentation(texts[index]);
     let following = || texts[index + 1..].iter().take(LONGEST_REPORT);
-    let indented = following().position(|text| !text.is_empty() && indentation(text) <= depth);
-    let paragraph = following().take(LINES_AFTER).position(|text| !has_words(text));
-    indented.filter(|&length| length > 1).or(paragraph).unwrap_or(0)
+    let indented =
+        following().take_while(|text| text.is_empty() || indentation(text) > depth).count();
+    let paragraph = following().take(LONGEST_PARAGRAPH).position(|text| !has_words(text));
+    if indented > 1 { indented } else { paragraph.unwrap_or(0) }
 }
 
 /// Counts the lines seen so far by their shape.

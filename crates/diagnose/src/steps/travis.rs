@@ -49,7 +49,10 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
         reader.is_complete = text.ends_with(" 0.");
     } else if text.starts_with(VERDICT) || state.in_verdict {
         let Some(exit_code) = exit_code(&text) else {
-            state.in_verdict |= text.strip_prefix(VERDICT) == reader.current.name.as_deref();
+            state.in_verdict |= state.is_travis
+                && text.strip_prefix(VERDICT).is_some_and(|quoted| {
+                    !quoted.contains("\" ") || Some(quoted) == reader.current.name.as_deref()
+                });
             return state.in_verdict;
         };
         state.in_verdict = false;
