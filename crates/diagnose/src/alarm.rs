@@ -4,6 +4,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+use crate::inventory::without_time;
+use crate::network::{OFFLINE, UNREACHABLE};
+
 /// How strongly a line speaks of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Alarm {
@@ -148,7 +151,6 @@ const ROUTINE_STARTS: &[&str] = &[
     "Fetching ",
     "Resolving ",
     "Resolved ",
-    "Prepared ",
     "Audited ",
     "Building ",
     "Built ",
@@ -167,6 +169,19 @@ const ROUTINE_STARTS: &[&str] = &[
     "go: finding",
     "go: extracting",
     "Linking ",
+    "Using CPython",
+    "Creating virtual",
+    "Done in ",
+    "Packages: ",
+    "Obtaining ",
+    "Uninstall",
+    "Attempting uninstall",
+    "Found existing",
+    "Created wheel",
+    "Stored in directory",
+    "Getting requirements",
+    "Looking in ",
+    "Prepared ",
     "Generating ",
     "Progress",
     "remote: Co",
@@ -218,7 +233,9 @@ enum Kind {
     Warning,
 }
 
-const VOCABULARY: [(Kind, &[&str]); 5] = [
+const VOCABULARY: [(Kind, &[&str]); 7] = [
+    (Kind::Announcing, UNREACHABLE),
+    (Kind::Announcing, OFFLINE),
     (Kind::Announcing, ANNOUNCING),
     (Kind::Opening, OPENING),
     (Kind::ErrorWord, ERROR_WORDS),
@@ -366,7 +383,7 @@ fn is_routine(text: &str) -> bool {
         return !(is_progress
             && ["FAILED", "ERROR", " failed", " error"].iter().any(|word| text.ends_with(word)));
     }
-    let untimed = crate::inventory::without_time(text);
+    let untimed = without_time(text);
     ROUTINE_ENDS.iter().any(|end| untimed.ends_with(end))
         || ((text.ends_with("%]") || text.starts_with("[gw")) && text.contains(" PASSED"))
 }

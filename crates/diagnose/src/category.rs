@@ -16,7 +16,9 @@ const CLOSING_ERRORS: usize = 15;
 const TIMEOUT_STATUS: i32 = 124;
 const NOT_FOUND_STATUS: i32 = 127;
 
-// All phrases are in lower case.
+const RUNNER_OPENINGS: &[&str] = &["The ", "No output ", "Failed to download action"];
+
+// All other phrases are in lower case.
 const RUNNER_LOST: &[&str] = &[
     "runner has received a shutdown signal",
     "lost communication with the server",
@@ -44,7 +46,9 @@ const OUTAGE: &[&str] = &[
     "gateway time-out",
     "too many requests",
     "toomanyrequests",
-    "rate limit",
+    "rate limit exceeded",
+    "rate limited",
+    "secondary rate limit",
     "econnreset",
     "etimedout",
     "esockettimedout",
@@ -61,7 +65,9 @@ const OUTAGE: &[&str] = &[
     "error: 503",
     "error: 504",
     "response: 50",
-    "got 50",
+    "got 502",
+    "got 503",
+    "got 504",
     "status code 50",
     "http 50",
     "too many 50",
@@ -78,7 +84,6 @@ const OUTAGE: &[&str] = &[
     "heap out of memory",
     "cannot allocate memory",
     "temporarily unavailable",
-    "unexpected eof",
 ];
 const TEST_FAILED: &[&str] = &[
     "tests failed",
@@ -265,7 +270,16 @@ const PRECEDENCE: &[Category] = &[
 
 /// What the runner itself says ended the step.
 pub(crate) fn of_runner(evidence: &Evidence) -> Option<Category> {
-    let closing = lowercase(evidence.texts.iter().rev().take(RUNNER_LINES).copied());
+    let closing = evidence
+        .texts
+        .iter()
+        .rev()
+        .take(RUNNER_LINES)
+        .map(|text| text.trim_start_matches("Error: "));
+    // A test's name or message may hold the same words, but does not open like the runner's sentences.
+    let closing = lowercase(
+        closing.filter(|text| RUNNER_OPENINGS.iter().any(|opening| text.starts_with(opening))),
+    );
     if holds_any(&closing, RUNNER_LOST) {
         Some(Category::Infrastructure)
     } else {

@@ -165,7 +165,17 @@ fn without_annotation(text: &str) -> &str {
     if let Some(rest) = text.strip_prefix("##[") {
         return rest.split_once(']').map_or(text, |(_, message)| message);
     }
-    let command = ["::error", "::warning", "::notice", "::group", "::endgroup", "::debug"]
+    if !text.starts_with("::") {
+        return text;
+    }
+    // The runner obeys these without printing them.
+    if ["::debug::", "::add-", "::remove-", "::set-", "::save-state"]
+        .iter()
+        .any(|command| text.starts_with(command))
+    {
+        return "";
+    }
+    let command = ["::error", "::warning", "::notice", "::group", "::endgroup"]
         .iter()
         .find_map(|command| text.strip_prefix(command)?.split_once("::"));
     command.map_or(text, |(_, message)| message.split("%0A").next().unwrap_or(message))

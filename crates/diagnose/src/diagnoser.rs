@@ -5,9 +5,11 @@ use std::io;
 use ci_heal_types::{Category, Diagnosis};
 
 use crate::category::Ending;
+use crate::clean::printable;
 use crate::evidence::Evidence;
 use crate::excerpt::Candidates;
 use crate::lines::LineSplitter;
+use crate::redact::mask_key_blocks;
 use crate::steps::{Step, StepReader, Suspects, Verdict};
 use crate::transcript::Line;
 use crate::{Limits, category, ranking, redact, signature};
@@ -77,7 +79,7 @@ impl Diagnoser {
         step.verdict = Verdict::Failed;
         step.exit_code = exit_code;
         for text in self.command.iter().flat_map(|command| command.lines()) {
-            step.push_script(0, &crate::clean::printable(text.as_bytes()));
+            step.push_script(0, &printable(text.as_bytes()));
         }
         step.name = step.script.first().map(|line| format!("Run {}", line.text));
         let suspects = Suspects { step, others: Vec::new(), job: None };
@@ -97,7 +99,8 @@ impl io::Write for Diagnoser {
 }
 
 fn assemble(suspects: Suspects, was_killed: bool, limits: Limits) -> Diagnosis {
-    let Suspects { step, others, job } = suspects;
+    let Suspects { mut step, others, job } = suspects;
+    mask_key_blocks(step.script.iter_mut().map(|line| &mut line.text));
     let command = step.command();
     let lines = step.output.into_lines();
     let evidence = Evidence::gather(&lines);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ci_heal_types::Location;
+use ci_heal_types::{Category, Location};
 
 use crate::alarm::{self, Alarm};
 use crate::clean::as_printed;
@@ -59,9 +59,11 @@ impl<'a> Evidence<'a> {
 
     /// Whether output that comes without an exit code shows a failure.
     pub(crate) fn shows_failure(&self) -> bool {
-        !self.findings.is_empty()
+        // Tests that pass print errors and tracebacks on purpose.
+        let has_errors = !self.findings.is_empty() || self.reaching(Alarm::Error).next().is_some();
+        self.findings.iter().any(|(_, finding)| finding.category != Category::Unknown)
             || !self.failed_tests.is_empty()
-            || (self.passed_tests == 0 && self.reaching(Alarm::Error).next().is_some())
+            || (has_errors && self.passed_tests == 0)
     }
 
     pub(crate) fn locations(&self) -> Vec<Location> {

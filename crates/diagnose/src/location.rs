@@ -98,14 +98,11 @@ pub(crate) fn relative(path: &str) -> String {
 
 /// A workspace is `…/work/NAME/NAME` or one of its spellings, or Travis's `…/build/OWNER/NAME`.
 fn in_workspace(path: &str) -> Option<&str> {
-    if !is_absolute(path) {
-        return None;
-    }
     let after_twin_folders = |(index, parent): (usize, &str)| {
-        let mut parts = path[index + parent.len()..].splitn(3, '/');
+        let mut parts = path[index + parent.len()..].strip_prefix('/')?.splitn(3, '/');
         (parts.next()? == parts.next()?).then(|| parts.next().unwrap_or("."))
     };
-    ["/work/", ":/a/", "/_work/", "/__w/", "/d/a/"]
+    ["/work", ":/a", "/_work", "/__w", "/d/a"]
         .iter()
         .find_map(|parent| path.match_indices(parent).find_map(after_twin_folders))
         .or_else(|| FIXED_WORKSPACES.iter().find_map(|workspace| path.strip_prefix(workspace)))

@@ -25,9 +25,12 @@ pub(crate) const UNREACHABLE: &[&str] = &[
     "unable to resolve host",
     "server misbehaving",
     "dial tcp: lookup",
+    "cannot connect to proxy",
+    "unable to connect to proxy",
+    "proxyconnect tcp",
 ];
 
-const OFFLINE: &[&str] = &[
+pub(crate) const OFFLINE: &[&str] = &[
     "--offline was specified",
     "using offline mode",
     "in offline mode",
@@ -48,7 +51,7 @@ pub fn wanted_network(diagnosis: &Diagnosis) -> bool {
     diagnosis.excerpt.iter().any(|line| speaks_of_no_network(&line.text))
 }
 
-pub(crate) fn speaks_of_no_network(text: &str) -> bool {
+fn speaks_of_no_network(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     UNREACHABLE.iter().chain(OFFLINE).any(|phrase| text.contains(phrase))
 }

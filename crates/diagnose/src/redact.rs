@@ -1,12 +1,12 @@
 //! Masks tokens, keys and credentials.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
-pub(crate) const MASK: &str = "***";
+const MASK: &str = "***";
 
 /// Each pattern's one group is the secret. Its cues spare most text from compiling or running it.
 const RULES: &[(&[&str], &str)] = &[
@@ -20,6 +20,7 @@ const RULES: &[(&[&str], &str)] = &[
         &["sk-", "k_live_", "k_test_", "xox", "AKIA", "ASIA", "AIza", "ya29.", "dckr_pat_"],
         r"\b((?:sk-|[sr]k_(?:live|test)_|AIza|ya29\.|dckr_pat_)[\w-]{20,}|xox[a-z]-[\w-]{10,}|A[KS]IA[0-9A-Z]{16})",
     ),
+    (&["::add-mask::"], r"::add-mask::([^\n]+)"),
     (&["eyJ"], r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
     (
         &["hooks.slack.com", "/api/webhooks/"],
@@ -49,8 +50,7 @@ static CUES: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().ascii_case_insensitive(true).build(cues).ok()
 });
 
-static PATTERNS: [std::sync::OnceLock<Option<Regex>>; RULES.len()] =
-    [const { std::sync::OnceLock::new() }; RULES.len()];
+static PATTERNS: [OnceLock<Option<Regex>>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 /// Replaces tokens, private keys, passwords and the credentials in URLs with `***`.
 pub fn redact(text: &str) -> Cow<'_, str> {
@@ -96,6 +96,8 @@ pub(crate) fn mask_key_blocks<'a>(lines: impl Iterator<Item = &'a mut String>) {
     for line in lines {
         if line.contains("PRIVATE KEY") {
             inside = line.contains("-----BEGIN") && !line.contains("-----END");
+        } else if is_key_line(line.trim()) {
+            MASK.clone_into(line);
         } else if inside {
             let last_word = line.split_whitespace().next_back().unwrap_or_default();
             let is_base64 =
@@ -107,4 +109,12 @@ pub(crate) fn mask_key_blocks<'a>(lines: impl Iterator<Item = &'a mut String>) {
             }
         }
     }
+}
+
+/// A full line of a PEM or OpenSSH key, which gives itself away even when its heading is lost.
+fn is_key_line(line: &str) -> bool {
+    matches!(line.len(), 64 | 70)
+        && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/')
+        && line.bytes().filter(u8::is_ascii_uppercase).count() >= 16
+        && line.bytes().any(|byte| byte.is_ascii_digit())
 }

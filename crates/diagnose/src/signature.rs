@@ -25,6 +25,10 @@ const BOILERPLATE: &[&str] = &[
     "Log files were not written",
     "Retrying (",
     "spurious network error",
+    "dependency resolver does not currently",
+    "looking for funding",
+    "npm fund",
+    "found 0 vulnerabilities",
 ];
 
 pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool) -> Signature {
@@ -53,15 +57,23 @@ pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool)
     Signature(hex::encode(&digest.finalize()[..DIGEST_BYTES]))
 }
 
+/// uv's ` + name==1.0`.
+fn is_installed_package(text: &str) -> bool {
+    text.starts_with(" + ") && text.contains("==")
+}
+
 /// The errors of an unknown tool; or, if they are all that there is to go by, its last words.
 fn general_keys(evidence: &Evidence, is_only_source: bool) -> Vec<String> {
     let last = |alarm, count| -> Vec<String> {
         evidence
             .reaching(alarm)
             .rev()
-            .filter(|&index| evidence.finding_at(index).is_none())
+            .filter(|&index| {
+                evidence.finding_at(index).is_none() && evidence.alarms[index] != Alarm::Warning
+            })
             .map(|index| evidence.texts[index])
             .filter(|text| !text.is_empty() && !BOILERPLATE.iter().any(|part| text.contains(part)))
+            .filter(|text| !is_installed_package(text))
             .take(count)
             .map(normalize)
             .collect()

@@ -11,8 +11,8 @@ use crate::transcript::{Line, Transcript};
 const FAILED_STEPS_KEPT: usize = 3;
 const SCRIPT_LINES: usize = 200;
 const SCRIPT_LINE_BYTES: usize = 1000;
-/// The runner's own line about an exit code fits in this.
-const SILENT_BYTES: usize = 60;
+/// Room for a few blank lines.
+const SILENT_BYTES: usize = 8;
 const TERSE_BYTES: usize = 400;
 
 /// What the log's structure says of a step, from the weakest sign of failure to the strongest.

@@ -3,6 +3,7 @@
 use ci_heal_types::Category;
 
 use crate::finding::{Cursor, Finding, key};
+use crate::location::relative;
 
 pub(super) fn find(line: Cursor) -> Option<Finding> {
     if line.text.starts_with("✖ ") && line.text.contains(" problem") {
@@ -19,7 +20,7 @@ pub(super) fn find(line: Cursor) -> Option<Finding> {
     let path = line.preceding().find(|text| problem(text).is_none())?.trim();
     let category =
         if message.ends_with("prettier/prettier") { Category::Format } else { Category::Lint };
-    Some(Finding::cause(category, key([path, message])).at(path, Some(number)))
+    Some(Finding::cause(category, key([&relative(path), message])).at(path, Some(number)))
 }
 
 /// `  1:7  error  message  rule`.

@@ -1,0 +1,31 @@
+//! Holds the scores on the labelled corpus.
+
+#[path = "../../examples/score/corpus.rs"]
+mod corpus;
+
+use std::path::PathBuf;
+
+use corpus::{Part, Service};
+
+#[test]
+#[ignore = "needs the labelled logs in $CI_HEAL_SHARED/corpus/logs"]
+fn the_corpus_scores_do_not_fall() {
+    let shared = PathBuf::from(std::env::var_os("CI_HEAL_SHARED").expect("CI_HEAL_SHARED is set"));
+    let scores = corpus::score(&shared.join("corpus/logs")).unwrap();
+    let floors = [
+        (Part::Tuning, Service::Actions, 54, 45),
+        (Part::Tuning, Service::Travis, 59, 0),
+        (Part::HeldOut, Service::Actions, 28, 20),
+        (Part::HeldOut, Service::Travis, 56, 0),
+    ];
+    for (part, service, hits, categories) in floors {
+        let score = &scores[&(part, service)];
+        assert!(score.hits >= hits, "{part:?} {service:?}: {} hits", score.hits);
+        assert!(
+            score.right_categories >= categories,
+            "{part:?} {service:?}: {}",
+            score.right_categories
+        );
+        assert!(score.baselines.iter().all(|&baseline| baseline < score.hits));
+    }
+}
