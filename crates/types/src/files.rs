@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::RepoPath;
+use crate::{Patch, RepoPath};
 
 /// The regular files of one version of a repository.
 pub trait Files: Send + Sync {
@@ -42,5 +42,31 @@ impl Files for MemoryFiles {
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         self.0.get(path).cloned()
+    }
+}
+
+/// Files with a patch laid over them.
+#[derive(Clone, Copy)]
+pub struct PatchedFiles<'a> {
+    /// The files before the patch.
+    pub base: &'a dyn Files,
+    /// The patch.
+    pub patch: &'a Patch,
+}
+
+impl Files for PatchedFiles<'_> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &RepoPath> + '_> {
+        let kept = self.base.paths().filter(|path| self.patch.get(path).is_none());
+        let written = self.patch.changes().filter(|(_, change)| change.after.is_some()).map(|(path, _)| path);
+        let mut paths: Vec<_> = kept.chain(written).collect();
+        paths.sort();
+        Box::new(paths.into_iter())
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        match self.patch.get(path) {
+            Some(change) => change.after.as_ref().map(|blob| blob.bytes.clone()),
+            None => self.base.read(path),
+        }
     }
 }

@@ -77,6 +77,12 @@ impl Patch {
             .collect()
     }
 
+    /// The patch that undoes this one.
+    pub fn reversed(&self) -> Self {
+        let reverse = |change: &FileChange| FileChange { before: change.after.clone(), after: change.before.clone() };
+        self.changes().map(|(path, change)| (path.clone(), reverse(change))).collect()
+    }
+
     /// Keeps the changes that `keep` accepts.
     pub fn retain(&mut self, mut keep: impl FnMut(&RepoPath, &FileChange) -> bool) {
         self.0.retain(|path, change| keep(path, change));

@@ -22,6 +22,7 @@ fn translate(inputs: &Inputs<'_>) -> Translated {
         submodules: matches!(inputs.or("submodules", "").as_str(), "true" | "recursive"),
     };
     // rustup obeys a toolchain file from the moment that it is there.
-    let pinned = rust_toolchain::from_file(inputs).map(|channel| Translation::toolchain(Language::Rust, Some(channel)));
+    let pinned = rust_toolchain::from_file(inputs)
+        .map(|channel| Translation::toolchain(Language::Rust, Some(channel)));
     Ok(Translation { checkout: Some(checkout), ..pinned.unwrap_or_default() })
 }

@@ -97,7 +97,9 @@ fn case(arguments: &[Node], scope: Scope<'_>) -> Evaluated {
             Value::Bool(true) => return evaluate(result, scope),
             Value::Bool(false) | Value::Unknown => {}
             _ => {
-                return Err(ExpressionError("a predicate of case must be true or false".to_owned()));
+                return Err(ExpressionError(
+                    "a predicate of case must be true or false".to_owned(),
+                ));
             }
         }
     }

@@ -1,0 +1,132 @@
+//! What commands did to the checkout: files that they touched, and files that they left behind.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_std::fs::MetadataExt;
+use ci_heal_types::RepoPath;
+
+use super::Workspace;
+use super::snapshot::{Stamp, let_the_clock_tick, remove_tree, walk};
+use crate::{Error, blocking};
+
+/// What package managers put in a checkout as they run, and could not bring back without a network.
+const INSTALLED: &[&str] = &[
+    ".git",
+    ".gradle",
+    ".nox",
+    ".pnp.cjs",
+    ".pnp.loader.mjs",
+    ".pnpm-store",
+    ".tox",
+    ".yarn",
+    ".eggs",
+    "node_modules",
+    "vendor",
+    "Cargo.lock",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "bun.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "uv.lock",
+];
+/// Files that mark a folder as a virtual environment or as cargo's.
+const MARKERS: &[&str] = &["pyvenv.cfg", ".rustc_info.json"];
+
+/// The state of some files of the checkout at one moment.
+#[derive(Clone)]
+pub struct Stamps {
+    paths: Arc<[RepoPath]>,
+    stamps: Vec<Option<Stamp>>,
+}
+
+/// The paths that were in the workspace's working folder at one moment.
+#[derive(Default)]
+pub struct Listing(HashSet<PathBuf>);
+
+impl Stamps {
+    /// The files that were written, replaced or deleted between `earlier` and these stamps, which are of the same paths.
+    pub fn touched_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
+        let pairs = self.stamps.iter().zip(&earlier.stamps);
+        self.paths
+            .iter()
+            .zip(pairs)
+            .filter(|(_, (now, before))| now != before)
+            .map(|(path, _)| path)
+    }
+}
+
+impl Workspace {
+    /// Notes the state of these files. A session may be running.
+    pub async fn stamp(&self, paths: &Arc<[RepoPath]>) -> Result<Stamps, Error> {
+        let (this, paths) = (self.clone(), Arc::clone(paths));
+        blocking("look at the workspace", move || {
+            let checkout = this.0.home.open_dir(&this.0.checkout).ok();
+            let stamp = |path: &RepoPath| {
+                let metadata = checkout.as_ref()?.symlink_metadata(&**path).ok()?;
+                Some(Stamp {
+                    inode: metadata.ino(),
+                    changed: (metadata.ctime(), metadata.ctime_nsec()),
+                    size: metadata.len(),
+                })
+            };
+            let stamps = paths.iter().map(stamp).collect();
+            let_the_clock_tick(&this.0.root.path).map(|()| Stamps { paths, stamps })
+        })
+        .await
+    }
+
+    /// Notes which paths the working folder has. A session may be running.
+    pub async fn list(&self) -> Result<Listing, Error> {
+        let this = self.clone();
+        blocking("look at the workspace", move || {
+            let (mut listing, mut pending) =
+                (Listing::default(), vec![PathBuf::from(&this.0.work)]);
+            while let Some(folder) = pending.pop() {
+                for entry in this.0.home.read_dir(&folder).into_iter().flatten().flatten() {
+                    let path = folder.join(entry.file_name());
+                    if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                        && !this.is_installation(&path)
+                    {
+                        pending.push(path.clone());
+                    }
+                    listing.0.insert(path);
+                }
+            }
+            Ok(listing)
+        })
+        .await
+    }
+
+    /// Deletes what has appeared in the working folder since `listing`, installations aside. No session may be running.
+    pub async fn remove_products(&self, listing: Listing) -> Result<(), Error> {
+        let this = self.clone();
+        let remove = move || -> io::Result<()> {
+            let (home, work) = (this.live().join("home"), Path::new(&this.0.work));
+            walk(&home, &mut |path, _| {
+                if work.starts_with(path) || !path.starts_with(work) || this.is_installation(path) {
+                    return Ok(work.starts_with(path));
+                }
+                if listing.0.contains(path) {
+                    Ok(true)
+                } else {
+                    remove_tree(&home.join(path)).map(|()| false)
+                }
+            })
+        };
+        blocking("tidy the workspace", remove).await
+    }
+
+    fn is_installation(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_marked = || {
+            self.0.home.is_dir(path)
+                && MARKERS.iter().any(|marker| self.0.home.exists(path.join(marker)))
+        };
+        INSTALLED.contains(&&*name) || name.ends_with(".egg-info") || is_marked()
+    }
+}
