@@ -55,13 +55,13 @@ fn normalize_word(word: &str) -> String {
     let has_position = word[without_position.len()..].starts_with(':');
     let word =
         if has_position && without_position.contains(['.', '/']) { without_position } else { word };
-    if word.contains('/') {
+    if word.contains('/') && !word.split('/').all(is_duration) {
         return normalize_path(word);
     }
     let is_address = word.starts_with("localhost:")
         || (word.contains(':')
             && word.bytes().all(|byte| byte.is_ascii_digit() || b".:-+TZ".contains(&byte)));
-    if is_address || is_duration(word) || is_date(word) {
+    if is_address || word.split('/').all(is_duration) || is_date(word) {
         return BLANK.to_owned();
     }
     without_identifiers(word.strip_suffix(".exe").unwrap_or(word))

@@ -20,7 +20,7 @@ const ROUTINE: f32 = 1.0;
 const NAMES_A_PLACE: f32 = 12.0;
 /// What the very last line gets for being last, and the distance at which that is halved.
 const CLOSING: f32 = 70.0;
-const CLOSING_HALF_DISTANCE: f32 = 14.0;
+const CLOSING_HALF_DISTANCE: f32 = 12.0;
 /// The first lines say what was run.
 const OPENING: f32 = 32.0;
 const OPENING_HALF_DISTANCE: f32 = 5.0;
@@ -31,8 +31,7 @@ const COMMON: f32 = 30.0;
 const RUNS: usize = 6;
 const LONGEST_REPORT: usize = 120;
 const LONGEST_PARAGRAPH: usize = 20;
-const LINES_AFTER: usize = 40;
-const LINES_BEFORE: usize = 12;
+
 /// The share of its score kept by a line of progress, or a frame inside a library.
 const DULL: f32 = 0.35;
 
@@ -55,20 +54,8 @@ struct Entry {
 /// One score a line. Lines that say nothing score zero.
 pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
     let mut entries = entries(evidence);
-    for (rarity, entry) in rarities(evidence, &entries).into_iter().zip(&mut entries) {
-        if evidence.alarms[entry.index] < Alarm::Error && evidence.finding_at(entry.index).is_none()
-        {
-            entry.score *= rarity;
-            entry.reach *= rarity;
-        }
-    }
-    let referred = referred_lines(evidence);
-    for entry in entries.iter_mut().filter(|entry| referred.binary_search(&entry.index).is_ok()) {
-        let floor = entry.novelty
-            * if evidence.alarms[entry.index] >= Alarm::Mention { ERROR } else { WARNING };
-        entry.score = entry.score.max(floor);
-        entry.reach = entry.reach.max(floor);
-    }
+    discount_common(evidence, &mut entries);
+    favour_referred(evidence, &mut entries);
     let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
     for (position, entry) in
         entries.iter().enumerate().filter(|(_, entry)| entry.reach > PLAIN * 1.5)
@@ -89,6 +76,26 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
     }
     fold_identical(&mut ranked, &evidence.texts);
     ranked
+}
+
+fn discount_common(evidence: &Evidence, entries: &mut [Entry]) {
+    for (rarity, entry) in rarities(evidence, entries).into_iter().zip(entries) {
+        if evidence.alarms[entry.index] < Alarm::Error && evidence.finding_at(entry.index).is_none()
+        {
+            entry.score *= rarity;
+            entry.reach *= rarity;
+        }
+    }
+}
+
+fn favour_referred(evidence: &Evidence, entries: &mut [Entry]) {
+    let referred = referred_lines(evidence);
+    for entry in entries.iter_mut().filter(|entry| referred.binary_search(&entry.index).is_ok()) {
+        let floor = entry.novelty
+            * if evidence.alarms[entry.index] >= Alarm::Mention { ERROR } else { WARNING };
+        entry.score = entry.score.max(floor);
+        entry.reach = entry.reach.max(floor);
+    }
 }
 
 /// Of identical lines, the one that scored best stands for all.
@@ -281,17 +288,32 @@ fn favour_ends(entries: &mut [Entry], positions: &[usize], floor: f32) {
 
 /// Lends an error's score to the lines round it.
 fn spread(scores: &mut [f32], position: usize, score: f32, detail: usize) {
-    for (distance, slot) in
-        scores[position + 1..].iter_mut().take(LINES_AFTER.max(detail)).enumerate()
-    {
-        let (share, half_distance) = if distance < detail { (0.75, 10.0) } else { (0.68, 6.0) };
-        *slot = slot.max(score * share / (1.0 + distance as f32 / half_distance));
-    }
-    // A report's last lines often hold its message or its place.
-    for (distance, slot) in scores[position + 1..][..detail].iter_mut().rev().take(3).enumerate() {
-        *slot = slot.max(score * 0.55 / (1.0 + distance as f32 / 3.0));
-    }
-    for (distance, slot) in scores[..position].iter_mut().rev().take(LINES_BEFORE).enumerate() {
-        *slot = slot.max(score * 0.55 / (1.0 + distance as f32 / 3.0));
+    let (before, after) = scores.split_at_mut(position);
+    let after = &mut after[1..];
+    BEFORE.lend(score, before.iter_mut().rev());
+    AFTER.lend(score, after.iter_mut());
+    REPORT.lend(score, after[..detail].iter_mut());
+    REPORT_END.lend(score, after[..detail].iter_mut().rev());
+}
+
+/// How a score fades over the lines next to an error.
+struct Fade {
+    /// What the nearest line gets.
+    share: f32,
+    half_distance: f32,
+    lines: usize,
+}
+
+const BEFORE: Fade = Fade { share: 0.5, half_distance: 3.0, lines: 12 };
+const AFTER: Fade = Fade { share: 0.68, half_distance: 6.0, lines: 40 };
+const REPORT: Fade = Fade { share: 0.75, half_distance: 12.0, lines: 400 };
+/// A report's last lines often hold its message or its place.
+const REPORT_END: Fade = Fade { share: 0.65, half_distance: 3.0, lines: 3 };
+
+impl Fade {
+    fn lend<'a>(&self, score: f32, neighbours: impl Iterator<Item = &'a mut f32>) {
+        for (distance, slot) in neighbours.take(self.lines).enumerate() {
+            *slot = slot.max(score * self.share / (1.0 + distance as f32 / self.half_distance));
+        }
     }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::alarm::Alarm;
 use crate::evidence::Evidence;
-use crate::finding::Role;
+use crate::finding::{Role, indentation};
 use crate::normalize::normalize;
 
 const DIGEST_BYTES: usize = 8;
@@ -43,7 +43,7 @@ pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool)
     if timed_out {
         // Where a hung command had got to is chance.
         keys.insert("timeout".to_owned());
-    } else if keys.is_empty() || evidence.with_role(Role::Cause).next().is_none() {
+    } else if evidence.with_role(Role::Cause).next().is_none() {
         keys.extend(general_keys(evidence, keys.is_empty()));
     }
     if keys.is_empty() {
@@ -57,34 +57,35 @@ pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool)
     Signature(hex::encode(&digest.finalize()[..DIGEST_BYTES]))
 }
 
-/// uv's ` + name==1.0`.
-fn is_installed_package(text: &str) -> bool {
-    text.starts_with(" + ") && text.contains("==")
-}
-
 /// The errors of an unknown tool; or, if they are all that there is to go by, its last words.
 fn general_keys(evidence: &Evidence, is_only_source: bool) -> Vec<String> {
-    let last = |alarm, count| -> Vec<String> {
-        evidence
-            .reaching(alarm)
-            .rev()
-            .filter(|&index| {
-                evidence.finding_at(index).is_none() && evidence.alarms[index] != Alarm::Warning
-            })
-            .map(|index| evidence.texts[index])
-            .filter(|text| !text.is_empty() && !BOILERPLATE.iter().any(|part| text.contains(part)))
-            .filter(|text| !is_installed_package(text))
-            .take(count)
-            .map(normalize)
-            .collect()
+    let texts = &evidence.texts;
+    let is_telling = |&index: &usize| {
+        evidence.finding_at(index).is_none()
+            && evidence.alarms[index] != Alarm::Warning
+            && !is_noise(texts[index])
     };
-    let mut keys = last(Alarm::Error, GENERAL_ERRORS);
+    let last = |alarm, count| evidence.reaching(alarm).rev().filter(is_telling).take(count);
+    let mut indices: Vec<usize> = last(Alarm::Error, GENERAL_ERRORS).collect();
+    // What is indented under an error is often all that tells it from another.
+    let details: Vec<usize> = (indices.iter().map(|index| index + 1))
+        .filter(|&next| {
+            next < texts.len() && indentation(texts[next]) > indentation(texts[next - 1])
+        })
+        .filter(is_telling)
+        .collect();
+    indices.extend(details);
     if is_only_source {
+        indices.extend(last(Alarm::Mention, CLOSING_LINES));
         // `make: *** Error 1` is the same for every failure; the words before it are not.
-        keys.extend(last(Alarm::Mention, CLOSING_LINES));
-        if keys.iter().all(|key| key.starts_with("make")) {
-            keys.extend(last(Alarm::None, CLOSING_LINES));
+        if indices.iter().all(|&index| texts[index].starts_with("make")) {
+            indices.extend(last(Alarm::None, CLOSING_LINES));
         }
     }
-    keys
+    indices.into_iter().map(|index| normalize(texts[index])).collect()
+}
+
+fn is_noise(text: &str) -> bool {
+    let is_installed_by_uv = text.starts_with(" + ") && text.contains("==");
+    text.is_empty() || is_installed_by_uv || BOILERPLATE.iter().any(|part| text.contains(part))
 }

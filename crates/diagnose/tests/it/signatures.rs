@@ -124,6 +124,7 @@ fn an_unknown_tool_s_incidental_values_are_ignored() {
 fn an_unknown_tool_s_errors_are_told_apart() {
     let different = [
         ("error: expected 3, got 4", "error: expected 3, got 5"),
+        ("FAIL sums\n  3 is not 4", "FAIL sums\n  3 is not 5"),
         ("error: in src/a.zig", "error: in src/b.zig"),
         ("de.json is stale\nmake: *** [all] Error 1", "fr.json is stale\nmake: *** [all] Error 1"),
     ];
