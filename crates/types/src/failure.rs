@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Conclusion, Diagnosis, Inventory};
+use crate::{Conclusion, Diagnosis, Inventory};
 
 /// One failed job of one attempt of a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,8 +55,8 @@ pub struct LogFacts {
     pub python_packages: BTreeMap<String, String>,
     /// The exact version of each language that was set up.
     pub toolchains: BTreeMap<String, String>,
-    /// The base commit into which the tested commit was merged.
-    pub merged_into: Option<CommitId>,
+    /// The head and base commits of the merge that was checked out.
+    pub merge: Option<(String, String)>,
 }
 
 impl Failure {

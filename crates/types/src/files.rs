@@ -57,7 +57,8 @@ pub struct PatchedFiles<'a> {
 impl Files for PatchedFiles<'_> {
     fn paths(&self) -> Box<dyn Iterator<Item = &RepoPath> + '_> {
         let kept = self.base.paths().filter(|path| self.patch.get(path).is_none());
-        let written = self.patch.changes().filter(|(_, change)| change.after.is_some()).map(|(path, _)| path);
+        let written =
+            self.patch.changes().filter(|(_, change)| change.after.is_some()).map(|(path, _)| path);
         let mut paths: Vec<_> = kept.chain(written).collect();
         paths.sort();
         Box::new(paths.into_iter())

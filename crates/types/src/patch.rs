@@ -79,7 +79,10 @@ impl Patch {
 
     /// The patch that undoes this one.
     pub fn reversed(&self) -> Self {
-        let reverse = |change: &FileChange| FileChange { before: change.after.clone(), after: change.before.clone() };
+        let reverse = |change: &FileChange| FileChange {
+            before: change.after.clone(),
+            after: change.before.clone(),
+        };
         self.changes().map(|(path, change)| (path.clone(), reverse(change))).collect()
     }
 

@@ -91,6 +91,7 @@ impl OperatorSettings {
             proxy_variables: BTreeMap::new(),
             upstream: Matcher::from_env(),
         };
+        settings.mirrors.extend(settings.named.values().flat_map(|value| without_credentials(value).1));
         let pip_files = [
             PathBuf::from("/etc/pip.conf"),
             home.join(".pip/pip.conf"),

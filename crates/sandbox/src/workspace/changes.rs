@@ -48,6 +48,13 @@ pub struct Stamps {
 #[derive(Default)]
 pub struct Listing(HashSet<PathBuf>);
 
+impl Listing {
+    /// The paths that are not in `earlier`, from the home folder.
+    pub fn new_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.0.difference(&earlier.0).filter_map(|path| path.to_str())
+    }
+}
+
 impl Stamps {
     /// The files that were written, replaced or deleted between `earlier` and these stamps, which are of the same paths.
     pub fn touched_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {

@@ -122,6 +122,11 @@ impl Workspace {
         self.in_home(&self.0.checkout)
     }
 
+    /// A path of the home folder as one of the checkout, if it lies there.
+    pub fn repository_path(&self, in_home: &str) -> Option<RepoPath> {
+        in_home.strip_prefix(&self.0.checkout)?.strip_prefix('/')?.parse().ok()
+    }
+
     /// Saves everything as it is, in place of any earlier snapshot. No session may be running.
     pub async fn save(&self) -> Result<(), Error> {
         let this = self.clone();

@@ -1,0 +1,262 @@
+//! A person's folder: a checkout with uncommitted work, part of one, or no repository at all. Only `write` changes it.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use ci_heal_types::{Blob, CommitId, FileChange, FileMode, Patch, RepoPath};
+
+use crate::command::{Git, records};
+use crate::tree::parse_mode;
+use crate::{Error, Mirror};
+
+/// A folder on this machine.
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// Finds the folder.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        path.read_dir().and_then(|_| path.canonicalize()).map(Self).map_err(Error::io(path))
+    }
+
+    /// Its absolute path.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn git(&self, arguments: &[&str]) -> Git {
+        Git::as_user(&self.0, arguments)
+    }
+
+    /// The branch that is checked out.
+    pub async fn branch(&self) -> Result<Option<String>, Error> {
+        self.git(&["symbolic-ref", "--quiet", "--short", "HEAD"]).answer().await
+    }
+
+    /// The URL of `upstream`, else of `origin`, else of the first remote.
+    pub async fn remote_url(&self) -> Result<Option<String>, Error> {
+        let listing = self
+            .git(&["config", "--get-regexp", r"^remote\..*\.url$"])
+            .answer()
+            .await?
+            .unwrap_or_default();
+        let remotes = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(remotes
+            .min_by_key(|(key, _)| (*key != "remote.upstream.url", *key != "remote.origin.url"))
+            .map(|(_, url)| url.to_owned()))
+    }
+
+    /// Commits the folder's files to the mirror as they are now, leaving out those that git ignores.
+    pub async fn snapshot(&self, mirror: &Mirror) -> Result<CommitId, Error> {
+        let files = self.files(mirror).await?;
+        let _turn = mirror.lock().await?;
+        // The index stays between runs, so that only changed files are read again. A lock on it is a killed run's.
+        let _ = fs::remove_file(mirror.path.join("index.lock"));
+        let git = |arguments: &[&str]| {
+            Git::plain(&self.0, arguments)
+                .env("GIT_DIR", &mirror.path)
+                .env("GIT_WORK_TREE", &self.0)
+        };
+        let known = git(&["ls-files", "-z"]).bytes().await?;
+        let gone: Vec<&[u8]> = records(&known).filter(|path| !files.contains(*path)).collect();
+        if !gone.is_empty() {
+            git(&["update-index", "--force-remove", "-z", "--stdin"])
+                .input(terminated(gone))
+                .run()
+                .await?;
+        }
+        let update = git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
+        // Files above the threshold go into one pack, which is far quicker than one object file each.
+        update
+            .set("core.bigFileThreshold", "1")
+            .set("pack.compression", "1")
+            .input(terminated(files.iter().map(Vec::as_slice)))
+            .run()
+            .await?;
+        mirror
+            .commit_tree(&git(&["write-tree"]).line().await?, &[], "The folder as it is", None)
+            .await
+    }
+
+    /// The paths of its files, those of submodules and nested repositories included.
+    async fn files(&self, mirror: &Mirror) -> Result<BTreeSet<Vec<u8>>, Error> {
+        let (mut files, mut pending) = (BTreeSet::new(), vec![PathBuf::new()]);
+        while let Some(relative) = pending.pop() {
+            let folder = self.0.join(&relative);
+            let list = || {
+                Git::as_user(
+                    &folder,
+                    &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+                )
+            };
+            let mut listing = list().output().await?.stdout;
+            if listing.is_empty() && relative.as_os_str().is_empty() {
+                // No repository, or one that ignores this whole folder.
+                let alone = list().env("GIT_DIR", &mirror.path).env("GIT_WORK_TREE", &folder);
+                listing = alone.env("GIT_INDEX_FILE", mirror.path.join("no-index")).bytes().await?;
+            }
+            for path in records(&listing).map(|path| relative.join(OsStr::from_bytes(path))) {
+                match self.0.join(&path).symlink_metadata() {
+                    Ok(metadata) if metadata.is_file() || metadata.is_symlink() => {
+                        files.insert(path.into_os_string().into_encoded_bytes());
+                    }
+                    Ok(_) if path != relative && self.0.join(&path).join(".git").exists() => {
+                        pending.push(path)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// The snapshot on top of the checkout's history, with its tags and the branches of its origin.
+    /// A folder that is not the root of a checkout has no history of its own.
+    pub async fn with_history(
+        &self,
+        mirror: &Mirror,
+        snapshot: &CommitId,
+    ) -> Result<(CommitId, Vec<(String, CommitId)>), Error> {
+        let head = self
+            .git(&["rev-parse", "--verify", "--quiet", "HEAD"])
+            .answer()
+            .await?
+            .and_then(|id| id.parse::<CommitId>().ok());
+        let Some(head) = head.filter(|_| self.0.join(".git").exists()) else {
+            return Ok((snapshot.clone(), Vec::new()));
+        };
+        let _turn = mirror.lock().await?;
+        let refspecs = [
+            "+HEAD:refs/head",
+            "+refs/tags/*:refs/tags/*",
+            "+refs/heads/*:refs/local/*",
+            "+refs/remotes/origin/*:refs/origin/*",
+        ];
+        mirror
+            .git(&["fetch", "--quiet", "--prune", "--update-shallow"])
+            .arguments([&self.0])
+            .arguments(refspecs)
+            .run()
+            .await?;
+        let listing = mirror
+            .git(&[
+                "for-each-ref",
+                "--format=%(refname:lstrip=2) %(objectname)",
+                "refs/local",
+                "refs/origin",
+            ])
+            .line()
+            .await?;
+        let branches = listing
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .filter(|(name, _)| *name != "HEAD");
+        let branches: std::collections::BTreeMap<String, CommitId> =
+            branches.filter_map(|(name, id)| Some((name.to_owned(), id.parse().ok()?))).collect();
+        let is_clean =
+            mirror.git(&["diff-tree", "--quiet", &head, snapshot]).answer().await?.is_some();
+        let tree = format!("{snapshot}^{{tree}}");
+        let commit = if is_clean {
+            head
+        } else {
+            mirror.commit_tree(&tree, &[&head], "Uncommitted work", None).await?
+        };
+        Ok((commit, branches.into_iter().collect()))
+    }
+
+    /// What has changed from a revision to `snapshot`, which was just taken.
+    pub async fn changes_since(
+        &self,
+        mirror: &Mirror,
+        snapshot: &CommitId,
+        revision: &str,
+    ) -> Result<Patch, Error> {
+        let start = self
+            .git(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .commit()
+            .await?;
+        let (now, listing) = (
+            mirror.tree(snapshot).await?,
+            self.git(&["ls-tree", "-r", "-z", &start]).bytes().await?,
+        );
+        let (mut changes, mut known, mut submodules) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for (description, path) in
+            records(&listing).filter_map(|record| str::from_utf8(record).ok()?.split_once('\t'))
+        {
+            let fields: Vec<&str> = description.split(' ').collect();
+            let (Ok(path), Some(mode), Some(id)) =
+                (path.parse::<RepoPath>(), parse_mode(fields[0]), fields.get(2))
+            else {
+                continue;
+            };
+            known.insert(path.clone());
+            if mode == FileMode::Submodule {
+                submodules.push(format!("{path}/"));
+            } else if !now.holds(&path, mode, id) {
+                // As it would be checked out, so that converted line ends are no change.
+                let bytes = self
+                    .git(&["cat-file", "--filters", &format!("{start}:./{path}")])
+                    .bytes()
+                    .await?;
+                changes.push((
+                    path.clone(),
+                    FileChange { before: Some(Blob { bytes, mode }), after: now.blob(&path) },
+                ));
+            }
+        }
+        let added = now.tracked().filter(|path| {
+            !known.contains(*path) && !submodules.iter().any(|folder| path.starts_with(folder))
+        });
+        changes.extend(
+            added.map(|path| (path.clone(), FileChange { before: None, after: now.blob(path) })),
+        );
+        Ok(changes.into_iter().collect())
+    }
+
+    /// Writes a patch into the folder, unless one of its files has changed meanwhile.
+    pub fn write(&self, patch: &Patch) -> Result<(), Error> {
+        let bytes = |blob: &Option<Blob>| blob.as_ref().map(|blob| blob.bytes.clone());
+        for (path, change) in patch.changes() {
+            let path = self.0.join(&**path);
+            let is_behind_link =
+                path.ancestors().take_while(|part| *part != self.0).any(Path::is_symlink);
+            if is_behind_link
+                || ![bytes(&change.before), bytes(&change.after)].contains(&fs::read(&path).ok())
+            {
+                return Err(Error::Changed(path));
+            }
+        }
+        patch.changes().try_for_each(|(path, change)| {
+            let path = self.0.join(&**path);
+            replace(&path, change).map_err(Error::io(path))
+        })
+    }
+}
+
+/// A file is replaced in one step, and keeps its permissions unless the patch changes its mode.
+fn replace(path: &Path, change: &FileChange) -> std::io::Result<()> {
+    let (Some(blob), Some(parent)) = (&change.after, path.parent()) else {
+        return if path.exists() { fs::remove_file(path) } else { Ok(()) };
+    };
+    fs::create_dir_all(parent)?;
+    let kept = path
+        .metadata()
+        .ok()
+        .filter(|_| change.before.as_ref().is_some_and(|before| before.mode == blob.mode));
+    let new_mode = if blob.mode == FileMode::Executable { 0o755 } else { 0o644 };
+    let mut file = tempfile::NamedTempFile::new_in(parent)?;
+    file.write_all(&blob.bytes)?;
+    file.as_file().set_permissions(
+        kept.map_or(fs::Permissions::from_mode(new_mode), |metadata| metadata.permissions()),
+    )?;
+    Ok(file.persist(path).map(drop)?)
+}
+
+fn terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
+}

@@ -1,0 +1,58 @@
+//! Mirrors, exported trees, commits and pushes, through the `git` program.
+//!
+//! Every version of a project that ci-heal works on is a commit in a [`Mirror`] of its own, a local folder's too.
+//! Contents are taken byte for byte: no line-end conversion, filter or hook ever runs.
+
+mod command;
+mod commit;
+mod export;
+mod folder;
+mod mirror;
+mod patch;
+mod remote;
+mod tree;
+
+use std::path::PathBuf;
+
+pub use commit::{CommitInfo, IDENTITY};
+pub use export::Export;
+pub use folder::Folder;
+pub use mirror::Mirror;
+pub use remote::{Push, Remote, Submodule};
+pub use tree::Tree;
+
+/// A git operation that failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The program is not installed.
+    #[error("could not start git: {0}. Install git and put it on PATH")]
+    Missing(std::io::Error),
+    /// The program refused.
+    #[error("git {verb} failed: {message}")]
+    Failed {
+        /// The subcommand.
+        verb: String,
+        /// What it printed.
+        message: String,
+    },
+    /// A patch does not fit the source.
+    #[error("the patch does not apply: {0}")]
+    DoesNotApply(String),
+    /// A file changed between reading it and writing its patch.
+    #[error("{0} has changed since it was read, so nothing was written. Run again")]
+    Changed(PathBuf),
+    /// A file could not be read or written.
+    #[error("{path}: {source}")]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's error.
+        source: std::io::Error,
+    },
+}
+
+impl Error {
+    fn io(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
+        move |source| Self::Io { path: path.into(), source }
+    }
+}

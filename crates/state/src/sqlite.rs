@@ -1,0 +1,151 @@
+//! The SQLite backend: one connection, used from blocking threads.
+
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use async_trait::async_trait;
+use rusqlite::types::Value as Sql;
+use rusqlite::{Connection, TransactionBehavior};
+use serde_json::Value;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::Error;
+use crate::backend::{Access, Backend, Transaction};
+
+/// A store's format is the number of these that have run. A released one is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite-1.sql")];
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Sqlite {
+    path: PathBuf,
+    connection: Arc<Mutex<Connection>>,
+}
+
+struct Open {
+    path: PathBuf,
+    /// Away while a statement runs.
+    held: Option<Held>,
+}
+
+/// The connection, which is rolled back wherever it is dropped.
+struct Held(OwnedMutexGuard<Connection>);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            let _ = self.0.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+fn failed(path: &Path, error: impl ToString) -> Error {
+    Error::Database { path: path.to_owned(), message: error.to_string() }
+}
+
+impl Sqlite {
+    pub(crate) async fn open(path: &Path) -> Result<Self, Error> {
+        let owned = path.to_owned();
+        let connection = tokio::task::spawn_blocking(move || connect(&owned))
+            .await
+            .map_err(|error| failed(path, error))??;
+        Ok(Self { path: path.to_owned(), connection: Arc::new(Mutex::new(connection)) })
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection, Error> {
+    let private = |path: &Path| OpenOptions::new().append(true).create(true).mode(0o600).open(path);
+    // Switching to WAL does not wait for other connections, so openers take turns. Closing a descriptor of the database
+    // itself would drop SQLite's locks on it, hence a file apart.
+    let turn = private(&path.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
+    let _turn = turn
+        .and_then(|turn| if path.exists() { Ok(turn) } else { private(path).map(|_| turn) })
+        .map_err(|error| failed(path, error))?;
+    let migrate = || {
+        let mut connection = Connection::open(path)?;
+        connection.busy_timeout(PATIENCE)?;
+        let format = connection
+            .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
+            as usize;
+        let Some(pending) = MIGRATIONS.get(format..) else {
+            return Ok(Err(Error::TooNew {
+                path: path.to_owned(),
+                found: format,
+                known: MIGRATIONS.len(),
+            }));
+        };
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
+        if !pending.is_empty() {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.commit()?;
+        }
+        Ok(Ok(connection))
+    };
+    migrate().map_err(|error: rusqlite::Error| failed(path, error))?
+}
+
+#[async_trait]
+impl Backend for Sqlite {
+    async fn begin(&self, access: Access) -> Result<Box<dyn Transaction>, Error> {
+        let mut open = Open {
+            path: self.path.clone(),
+            held: Some(Held(Arc::clone(&self.connection).lock_owned().await)),
+        };
+        let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
+        open.rows(begin.to_owned(), Vec::new()).await?;
+        Ok(Box::new(open))
+    }
+}
+
+#[async_trait]
+impl Transaction for Open {
+    fn now(&self) -> i64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+    }
+
+    async fn rows(&mut self, sql: String, parameters: Vec<Value>) -> Result<Vec<Value>, Error> {
+        let held = self
+            .held
+            .take()
+            .ok_or_else(|| failed(&self.path, "an earlier statement was abandoned"))?;
+        let ran =
+            tokio::task::spawn_blocking(move || (query(&held.0, &sql, parameters), held)).await;
+        let (rows, held) = ran.map_err(|error| failed(&self.path, error))?;
+        self.held = Some(held);
+        rows.map_err(|error| failed(&self.path, error))
+    }
+
+    async fn commit(mut self: Box<Self>) -> Result<(), Error> {
+        self.rows("COMMIT".to_owned(), Vec::new()).await.map(drop)
+    }
+}
+
+fn query(
+    connection: &Connection,
+    sql: &str,
+    parameters: Vec<Value>,
+) -> rusqlite::Result<Vec<Value>> {
+    let to_sql = |value: Value| match value {
+        Value::Null => Sql::Null,
+        Value::String(text) => Sql::Text(text),
+        other => other.as_i64().map_or_else(|| Sql::Text(other.to_string()), Sql::Integer),
+    };
+    let to_json = |value: Sql| match value {
+        Sql::Integer(number) => Value::from(number),
+        Sql::Text(text) => Value::from(text),
+        _ => Value::Null,
+    };
+    let mut statement = connection.prepare(&sql.replace('$', "?"))?;
+    let columns = statement.column_count();
+    let parameters = rusqlite::params_from_iter(parameters.into_iter().map(to_sql));
+    statement
+        .query_map(parameters, |row| {
+            (0..columns).map(|column| row.get(column).map(to_json)).collect()
+        })?
+        .collect()
+}

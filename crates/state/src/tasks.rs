@@ -1,0 +1,185 @@
+//! Tasks, their checkpoints and their events.
+
+use std::time::Duration;
+
+use ci_heal_types::{Outcome, Stage, TaskId};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::backend::Access;
+use crate::{Error, Lease, Store};
+
+const COLUMNS: &str = "id, target, stage, outcome, checkpoint, created_at, updated_at, due_at";
+
+type Row = (TaskId, String, Stage, Option<Outcome>, String, i64, i64, i64);
+
+/// A task that may or may not be in the store yet.
+#[derive(Clone, Debug)]
+pub struct NewTask {
+    /// What makes it the same task as another, such as its pull request and commit.
+    pub key: String,
+    /// What it is aimed at. Tasks on one target follow each other.
+    pub target: String,
+    /// Its first checkpoint.
+    pub checkpoint: Value,
+}
+
+/// A task as it was last saved. Times are milliseconds since 1970.
+#[derive(Clone, Debug)]
+pub struct TaskRecord {
+    /// Its number.
+    pub id: TaskId,
+    /// What it is aimed at.
+    pub target: String,
+    /// The stage that runs next.
+    pub stage: Stage,
+    /// How it ended.
+    pub outcome: Option<Outcome>,
+    /// All that its stages have found out.
+    pub checkpoint: Value,
+    /// When it was created.
+    pub created_at: i64,
+    /// When it was last saved.
+    pub updated_at: i64,
+    /// When its next stage is due.
+    pub due_at: i64,
+}
+
+/// The result of one stage.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    /// The stage that runs next.
+    pub stage: Stage,
+    /// How the task ended.
+    pub outcome: Option<Outcome>,
+    /// All that its stages have found out.
+    pub state: Value,
+    /// How long until the next stage is due.
+    pub wait: Duration,
+    /// The kind and data of an event to record with it.
+    pub event: Option<(&'static str, Value)>,
+}
+
+/// Something that happened to a task.
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    /// A rising number.
+    pub id: i64,
+    /// When, in milliseconds since 1970.
+    pub at: i64,
+    /// What kind of thing.
+    pub kind: String,
+    /// Its details.
+    pub data: Value,
+}
+
+fn record(
+    (id, target, stage, outcome, checkpoint, created_at, updated_at, due_at): Row,
+) -> Result<TaskRecord, Error> {
+    Ok(TaskRecord {
+        id,
+        target,
+        stage,
+        outcome,
+        checkpoint: serde_json::from_str(&checkpoint)?,
+        created_at,
+        updated_at,
+        due_at,
+    })
+}
+
+impl Store {
+    /// Adds a task, or finds the one that has its key.
+    pub async fn ensure_task(&self, task: NewTask) -> Result<TaskId, Error> {
+        let mut transaction = self.0.begin(Access::Write).await?;
+        if let Some((id,)) =
+            transaction.first("SELECT id FROM tasks WHERE key = $1", json!([task.key])).await?
+        {
+            return Ok(id);
+        }
+        let sql =
+            "INSERT INTO tasks (key, target, stage, checkpoint, created_at, updated_at, due_at)
+                   VALUES ($1, $2, $3, $4, $5, $5, $5) RETURNING id";
+        let parameters = json!([
+            task.key,
+            task.target,
+            Stage::Collect,
+            task.checkpoint.to_string(),
+            transaction.now()
+        ]);
+        let (id,) =
+            serde_json::from_value(transaction.first(sql, parameters).await?.unwrap_or_default())?;
+        transaction.commit().await.map(|()| id)
+    }
+
+    /// One task.
+    pub async fn task(&self, id: TaskId) -> Result<Option<TaskRecord>, Error> {
+        Ok(self.select("WHERE id = $1", json!([id])).await?.pop())
+    }
+
+    /// Up to `limit` tasks that are older than `before`, newest first.
+    pub async fn tasks(
+        &self,
+        before: Option<TaskId>,
+        limit: u32,
+    ) -> Result<Vec<TaskRecord>, Error> {
+        self.select(
+            "WHERE id < $1 ORDER BY id DESC LIMIT $2",
+            json!([before.unwrap_or(TaskId(i64::MAX)), limit]),
+        )
+        .await
+    }
+
+    /// The newest task on a target.
+    pub async fn latest_task(&self, target: &str) -> Result<Option<TaskRecord>, Error> {
+        Ok(self.select("WHERE target = $1 ORDER BY id DESC LIMIT 1", json!([target])).await?.pop())
+    }
+
+    async fn select(&self, condition: &str, parameters: Value) -> Result<Vec<TaskRecord>, Error> {
+        let mut transaction = self.0.begin(Access::Read).await?;
+        transaction
+            .all(&format!("SELECT {COLUMNS} FROM tasks {condition}"), parameters)
+            .await?
+            .into_iter()
+            .map(record)
+            .collect()
+    }
+
+    /// Saves a stage's result.
+    pub async fn save(&self, lease: &Lease, checkpoint: Checkpoint) -> Result<(), Error> {
+        let mut transaction = self.begin_under(lease).await?;
+        let Checkpoint { stage, outcome, state, wait, event } = checkpoint;
+        let now = transaction.now();
+        let sql = "UPDATE tasks SET stage = $2, outcome = $3, checkpoint = $4, updated_at = $5, due_at = $6 WHERE id = $1";
+        transaction
+            .execute(
+                sql,
+                json!([
+                    lease.task,
+                    stage,
+                    outcome,
+                    state.to_string(),
+                    now,
+                    now + wait.as_millis() as i64
+                ]),
+            )
+            .await?;
+        if let Some((kind, data)) = event {
+            let sql = "INSERT INTO events (task, at, kind, data) VALUES ($1, $2, $3, $4)";
+            transaction.execute(sql, json!([lease.task, now, kind, data.to_string()])).await?;
+        }
+        transaction.commit().await
+    }
+
+    /// A task's events, oldest first.
+    pub async fn events(&self, task: TaskId) -> Result<Vec<Event>, Error> {
+        let sql = "SELECT id, at, kind, data FROM events WHERE task = $1 ORDER BY id";
+        let rows: Vec<(i64, i64, String, String)> =
+            self.0.begin(Access::Read).await?.all(sql, json!([task])).await?;
+        rows.into_iter()
+            .map(|(id, at, kind, data)| {
+                Ok(Event { id, at, kind, data: serde_json::from_str(&data)? })
+            })
+            .collect()
+    }
+}
