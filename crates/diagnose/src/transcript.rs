@@ -12,12 +12,17 @@ use crate::redact::mask_key_blocks;
 const BLOCK_BYTES: usize = 128 << 10;
 const BLOCK_LINES: usize = 2048;
 const RECENT_BLOCKS: usize = 8;
+/// Kept of a huge step, to leave the time for reading it, and of one that is only a suspect.
+const FEWER_BLOCKS: usize = 2;
+const HUGE_BYTES: usize = 32 << 20;
 const OPENING_LINES: usize = 200;
 const SALVAGED_BYTES: usize = 1 << 20;
 const SALVAGED_LINES: usize = 12_000;
 const LINES_BEFORE_ERROR: usize = 4;
 const LINES_AFTER_ERROR: usize = 16;
-const COPIES_OF_ERROR: u8 = 3;
+/// Errors of one shape may differ in their figures, and each of those is part of the signature.
+const COPIES_OF_ERROR: u8 = 50;
+const COPIES_WITH_SURROUNDINGS: u8 = 3;
 const REMEMBERED_SHAPES: usize = 1 << 12;
 /// After this many lines of a block that only mention an error, the search turns strict.
 const FRUITLESS_FINDS: usize = 24;
@@ -42,7 +47,11 @@ impl Transcript {
     #[inline(always)]
     pub(crate) fn push(&mut self, number: u64, body: &[u8]) {
         if self.current.bytes.len() >= BLOCK_BYTES || self.current.lines.len() >= BLOCK_LINES {
-            self.start_block(RECENT_BLOCKS);
+            self.start_block(if self.bytes_seen < HUGE_BYTES {
+                RECENT_BLOCKS
+            } else {
+                FEWER_BLOCKS
+            });
         }
         self.bytes_seen = self.bytes_seen.saturating_add(body.len());
         if body.len() <= LINE_BYTES {
@@ -67,8 +76,8 @@ impl Transcript {
 
     /// Keeps less of the end, for a step that is held while later ones are read.
     pub(crate) fn shrink(&mut self) {
-        if self.recent.len() > 2 {
-            self.start_block(2);
+        if self.recent.len() > FEWER_BLOCKS {
+            self.start_block(FEWER_BLOCKS);
             self.current = Block::default();
         }
     }
@@ -143,18 +152,19 @@ impl Salvage {
             let index = block.lines.partition_point(|&(_, end)| end <= offset + found);
             // From the line feed on, because one stem begins with it.
             offset = block.lines[index].1 - 1;
-            if !self.is_fresh_error(block.line(index).1) {
-                patience = patience.saturating_sub(1);
-            } else {
+            if let Some(copy) = self.count_error(block.line(index).1) {
                 let start = index.saturating_sub(LINES_BEFORE_ERROR).max(next);
                 // Once half the room is gone, more errors are worth more than their surroundings.
-                let is_roomy = self.kept.lines.len() < SALVAGED_LINES / 2
+                let is_roomy = copy <= COPIES_WITH_SURROUNDINGS
+                    && self.kept.lines.len() < SALVAGED_LINES / 2
                     && self.kept.bytes.len() < SALVAGED_BYTES / 2;
                 next = if is_roomy {
                     self.keep(block, start, index + 1 + LINES_AFTER_ERROR)
                 } else {
-                    self.keep(block, index.max(next), index + 2)
+                    self.keep(block, index.max(next), index + 4)
                 };
+            } else {
+                patience = patience.saturating_sub(1);
             }
         }
     }
@@ -172,7 +182,8 @@ impl Salvage {
         self.kept.bytes.len() >= SALVAGED_BYTES || self.kept.lines.len() >= SALVAGED_LINES
     }
 
-    fn is_fresh_error(&mut self, body: &[u8]) -> bool {
+    /// Which copy of an error the line is; nothing if it is no error, or one copy too many.
+    fn count_error(&mut self, body: &[u8]) -> Option<u8> {
         self.copies.resize(REMEMBERED_SHAPES, (0, 0));
         let shape = alarm::shape(body);
         let (remembered, copies) = &mut self.copies[(shape >> 40) as usize % REMEMBERED_SHAPES];
@@ -180,7 +191,7 @@ impl Salvage {
             (*remembered, *copies) = (shape, 0);
         }
         if *copies >= COPIES_OF_ERROR {
-            return false;
+            return None;
         }
         let text = printable(body);
         let text = as_printed(&text);
@@ -188,7 +199,7 @@ impl Salvage {
             || text.starts_with("E  ")
             || text.starts_with("  ● ");
         *copies = if is_error { *copies + 1 } else { COPIES_OF_ERROR };
-        is_error
+        is_error.then_some(*copies)
     }
 }
 

@@ -154,6 +154,11 @@ fn a_timeout_agrees_wherever_the_command_had_got_to() {
 
 #[test]
 fn a_failure_that_scrolled_far_back_keeps_its_signature() {
-    let output = fixture("rustc/mismatch");
-    assert_eq!(sign(&[progress(3000), output.clone(), progress(25_000)].concat()), sign(&output));
+    let numbered: String = (0..20).map(|n| format!("test case_{n} ... FAILED\n")).collect();
+    for output in [fixture("rustc/mismatch"), fixture("pytest/verbose"), numbered] {
+        assert_eq!(
+            sign(&[progress(3000), output.clone(), progress(25_000)].concat()),
+            sign(&output)
+        );
+    }
 }
