@@ -46,7 +46,14 @@ pub async fn read_failure(
             found => found,
         },
         inventory: inventory.finish(),
-        facts: { let facts = facts.finish(); ci_heal_types::LogFacts { python_packages: facts.python_packages, toolchains: facts.toolchains, merge: facts.merge } },
+        facts: {
+            let facts = facts.finish();
+            ci_heal_types::LogFacts {
+                python_packages: facts.python_packages,
+                toolchains: facts.toolchains,
+                merge: facts.merge,
+            }
+        },
     })
 }
 

@@ -111,6 +111,15 @@ impl Step {
         self.script_without(fetches).unwrap_or_else(|| self.script.clone())
     }
 
+    /// A script that runs these tests alone, where one test runner is all that the step comes to.
+    pub fn narrowed_to(&self, tests: &[String]) -> Option<String> {
+        let mut working = self
+            .invocations()
+            .iter()
+            .filter(|call| !matches!(call.effect, Effect::Neutral | Effect::Fetch));
+        working.next().filter(|_| !tests.is_empty() && working.next().is_none())?.narrowed_to(tests)
+    }
+
     /// A script that fetches what the step would have fetched, had it not failed on the way.
     pub fn warming_script(&self) -> Option<String> {
         self.analysis.warming_script()

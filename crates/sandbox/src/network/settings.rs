@@ -91,7 +91,9 @@ impl OperatorSettings {
             proxy_variables: BTreeMap::new(),
             upstream: Matcher::from_env(),
         };
-        settings.mirrors.extend(settings.named.values().flat_map(|value| without_credentials(value).1));
+        settings
+            .mirrors
+            .extend(settings.named.values().flat_map(|value| without_credentials(value).1));
         let pip_files = [
             PathBuf::from("/etc/pip.conf"),
             home.join(".pip/pip.conf"),
@@ -147,6 +149,11 @@ impl OperatorSettings {
                 .variables
                 .keys()
                 .any(|name| name.contains("_INDEX") && !name.starts_with("CARGO"))
+    }
+
+    /// The host of each mirror, with its port if it has one.
+    pub fn mirror_hosts(&self) -> impl Iterator<Item = &str> {
+        self.mirrors.iter().map(Url::authority).filter(|host| !host.is_empty())
     }
 
     /// The operator's own `PIP_FIND_LINKS`.

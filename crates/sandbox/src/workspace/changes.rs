@@ -56,6 +56,11 @@ impl Listing {
 }
 
 impl Stamps {
+    /// The files that they are of.
+    pub fn paths(&self) -> &Arc<[RepoPath]> {
+        &self.paths
+    }
+
     /// The files that were written, replaced or deleted between `earlier` and these stamps, which are of the same paths.
     pub fn touched_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
         let pairs = self.stamps.iter().zip(&earlier.stamps);

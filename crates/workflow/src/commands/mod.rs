@@ -109,8 +109,7 @@ impl Invocation {
         raw_text(&self.arguments)
     }
 
-    /// A script that runs these failed tests alone, where the runner has a way.
-    pub fn narrowed_to(&self, tests: &[String]) -> Option<String> {
+    pub(crate) fn narrowed_to(&self, tests: &[String]) -> Option<String> {
         let arguments = match self.tool.as_str() {
             "cargo" => cargo::narrow(&self.arguments, tests),
             "go" => go::narrow(&self.arguments, tests),

@@ -55,6 +55,10 @@ pub(super) fn read(program: &str, call: &Call<'_>, is_piped: bool) -> Reading {
             return call.launches(0, &["-u"], false);
         }
         "xargs" => return call.launches(0, &["-n", "-P", "-I", "-d", "-L"], false),
+        "find" => match call.arguments.iter().position(|word| word.text == "-exec") {
+            Some(flag) if flag + 1 < call.arguments.len() => return Reading::Launches { at: flag + 1, fetches: false },
+            _ => Effect::Plumbing,
+        },
         "timeout" => return call.launches(1, &["-s", "-k"], false),
         "env" if !call.operands(&[]).is_empty() => return call.launches(0, &["-u"], false),
         "coverage" if first == "run" && call.has(&["-m"]) => {
