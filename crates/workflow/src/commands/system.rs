@@ -56,7 +56,9 @@ pub(super) fn read(program: &str, call: &Call<'_>, is_piped: bool) -> Reading {
         }
         "xargs" => return call.launches(0, &["-n", "-P", "-I", "-d", "-L"], false),
         "find" => match call.arguments.iter().position(|word| word.text == "-exec") {
-            Some(flag) if flag + 1 < call.arguments.len() => return Reading::Launches { at: flag + 1, fetches: false },
+            Some(flag) if flag + 1 < call.arguments.len() => {
+                return Reading::Launches { at: flag + 1, fetches: false };
+            }
             _ => Effect::Plumbing,
         },
         "timeout" => return call.launches(1, &["-s", "-k"], false),

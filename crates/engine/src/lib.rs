@@ -1,0 +1,122 @@
+//! The task state machine: collect, triage, reproduce, repair and verify in turn, publish, observe.
+//!
+//! A stage does one bounded piece of work and says what happened. [`next`] decides what follows, and each result is
+//! saved under the task's lease before the next stage starts.
+
+mod drive;
+mod ending;
+mod machine;
+mod source;
+mod stages;
+mod task;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ci_heal_policy::Config;
+use ci_heal_repair::{Agent, Model};
+use ci_heal_sandbox::Sandbox;
+use ci_heal_state::Store;
+use ci_heal_types::Stage;
+
+pub use ending::Ending;
+pub use machine::{Happened, Next, next};
+pub use source::Source;
+pub use task::{Attempt, Request, Task, TaskState};
+
+/// The parts that stages work with.
+pub struct Engine {
+    /// The operator's configuration.
+    pub config: Config,
+    /// The store.
+    pub store: Store,
+    /// The client for pull requests. A folder needs none.
+    pub github: Option<ci_heal_github::Client>,
+    /// Where a project's code runs.
+    pub sandbox: Sandbox,
+    /// The top rung of the ladder.
+    pub repairer: Option<Repairer>,
+    /// The folder for mirrors.
+    pub mirrors: PathBuf,
+    /// Hears what happens, as it does.
+    pub report: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+/// Who repairs what the fixers cannot.
+#[derive(Clone, Debug)]
+pub enum Repairer {
+    /// A model.
+    Model(Model),
+    /// An outside coding agent.
+    Agent(Agent),
+}
+
+/// Something that a person who is watching would like to know.
+#[derive(Clone, Debug)]
+pub enum Progress {
+    /// A stage has begun.
+    Started(Stage),
+    /// What the stage is doing now.
+    Activity(String),
+    /// A stage is over.
+    Finished {
+        /// The stage.
+        stage: Stage,
+        /// Whether it got the task further.
+        is_good: bool,
+        /// What it found.
+        summary: String,
+        /// How long it took.
+        took: Duration,
+    },
+    /// A stage waits for this.
+    Waiting(Stage, String),
+}
+
+/// A task that could not be worked on. It stays as it was last saved.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The store.
+    #[error(transparent)]
+    Store(#[from] ci_heal_state::Error),
+    /// GitHub.
+    #[error(transparent)]
+    GitHub(#[from] ci_heal_github::Error),
+    /// git.
+    #[error(transparent)]
+    Git(#[from] ci_heal_git::Error),
+    /// Running the project's jobs.
+    #[error(transparent)]
+    Proof(#[from] ci_heal_proof::Error),
+    /// The repository's policy.
+    #[error(transparent)]
+    Policy(#[from] ci_heal_policy::Error),
+    /// The task cannot do what was asked of it.
+    #[error("{0}")]
+    WrongState(String),
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+impl Engine {
+    fn github(&self) -> Result<&ci_heal_github::Client, Error> {
+        self.github
+            .as_ref()
+            .ok_or_else(|| Error::WrongState("a pull request needs a GitHub client".to_owned()))
+    }
+}
+
+/// Milliseconds since 1970, as the store counts.
+fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// `1 job`, `2 jobs`.
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

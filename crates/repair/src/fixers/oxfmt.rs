@@ -1,0 +1,12 @@
+//! Oxfmt, which writes unless it is told to check.
+
+use ci_heal_types::Diagnosis;
+use ci_heal_workflow::Invocation;
+
+use super::{Fix, Fixer};
+
+pub(super) const FIXER: Fixer = (&["oxfmt"], fix);
+
+fn fix(call: &Invocation, _: &Diagnosis) -> Option<Fix> {
+    Fix::in_place(call, "", &["--check", "--list-different"])
+}

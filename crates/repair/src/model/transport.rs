@@ -1,0 +1,125 @@
+//! One POST to a model's service, retried for as long as its trouble is of the passing kind.
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use reqwest::RequestBuilder;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::{Model, ModelError};
+
+const MAX_BODY: usize = 8 << 20;
+const PATIENCE: Duration = Duration::from_secs(600);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// An empty account is a 400, a 402 or a 429, depending on the provider and the kind of limit.
+const NO_CREDIT: [&str; 6] = [
+    "billing_error",
+    "spend_limit",
+    "insufficient_quota",
+    "credit balance",
+    "usage limit",
+    "spend limit",
+];
+
+struct Trouble {
+    error: ModelError,
+    wait: Option<Duration>,
+    may_pass: bool,
+}
+
+pub(super) fn client() -> Result<reqwest::Client, ModelError> {
+    // A redirect would take the key along.
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    builder
+        .connect_timeout(Duration::from_secs(15))
+        .timeout(PATIENCE)
+        .build()
+        .map_err(|error| unreachable(error).error)
+}
+
+pub(super) fn endpoint(model: &Model, path: &str) -> String {
+    format!("{}/{path}", model.base.as_str().trim_end_matches('/'))
+}
+
+/// A count of tokens that the server gave. No real one is anywhere near this bound.
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0).min(u32::MAX.into())
+}
+
+pub(super) async fn post(
+    model: &Model,
+    request: impl Fn() -> RequestBuilder,
+) -> Result<Value, ModelError> {
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(500))
+        .with_max_times(4)
+        .with_jitter();
+    let attempts = (|| attempt(model, request())).retry(backoff).when(|trouble| trouble.may_pass);
+    attempts
+        .adjust(|trouble, planned| {
+            planned.map(|planned| trouble.wait.unwrap_or(planned).min(LONGEST_WAIT))
+        })
+        .await
+        .map_err(|trouble| trouble.error)
+}
+
+async fn attempt(model: &Model, request: RequestBuilder) -> Result<Value, Trouble> {
+    let mut response = request.send().await.map_err(unreachable)?;
+    let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
+    let seconds = header("retry-after-ms")
+        .and_then(|text| text.parse().ok())
+        .map(|millis: f64| millis / 1000.0);
+    let wait = seconds
+        .or_else(|| header("retry-after")?.parse().ok())
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let (status, advice) =
+        (response.status().as_u16(), header("x-should-retry").map(|advice| advice == "true"));
+    let mut body = Vec::new();
+    while let Some(chunk) =
+        response.chunk().await.map_err(unreachable)?.filter(|_| body.len() < MAX_BODY)
+    {
+        body.extend_from_slice(&chunk);
+    }
+    let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+    if status == 200 && answer.is_object() {
+        return Ok(answer);
+    }
+    let message = answer["error"]["message"].as_str().unwrap_or("an answer that is not the API's");
+    let message = model
+        .key
+        .iter()
+        .fold(message.to_owned(), |message, key| message.replace(key.expose_secret(), "***"));
+    let message = format!(
+        "{status}, {}",
+        ci_heal_diagnose::redact(&message)
+            .trim_end_matches('.')
+            .chars()
+            .take(400)
+            .collect::<String>()
+    );
+    let details = answer["error"].to_string().to_lowercase();
+    let (error, may_pass) = match status {
+        400 | 402 | 403 | 429
+            if status == 402 || NO_CREDIT.iter().any(|sign| details.contains(sign)) =>
+        {
+            (ModelError::NoCredit(message), false)
+        }
+        408 | 409 | 429 | 500.. => (ModelError::Overloaded(message), advice.unwrap_or(true)),
+        _ => (ModelError::Rejected(message), false),
+    };
+    Err(Trouble { error, wait, may_pass })
+}
+
+/// A call that timed out may have been paid for, and is not made again.
+fn unreachable(error: reqwest::Error) -> Trouble {
+    let (may_pass, error) = (error.is_connect() || !error.is_timeout(), error.without_url());
+    let cause =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
+            .last();
+    Trouble {
+        error: ModelError::Overloaded(cause.map(ToString::to_string).unwrap_or_default()),
+        wait: None,
+        may_pass,
+    }
+}
