@@ -46,14 +46,7 @@ pub async fn read_failure(
             found => found,
         },
         inventory: inventory.finish(),
-        facts: {
-            let facts = facts.finish();
-            ci_heal_types::LogFacts {
-                python_packages: facts.python_packages,
-                toolchains: facts.toolchains,
-                merge: facts.merge,
-            }
-        },
+        facts: facts.finish(),
     })
 }
 

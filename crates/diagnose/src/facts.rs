@@ -1,23 +1,12 @@
 //! Collects what a log says about its environment, so that a job can be repeated with the same tools.
 
-use std::collections::BTreeMap;
+use ci_heal_types::LogFacts;
 
 use crate::clean::{as_printed, clean_line};
 use crate::lines::LineSplitter;
 
 const MAX_PACKAGES: usize = 2000;
 const MAX_WORD_BYTES: usize = 100;
-
-/// The versions and commits that a job used. Each value is one word of letters, digits and `._+!-`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LogFacts {
-    /// The version last installed of each Python package, by its normalised name (`typing-extensions`).
-    pub python_packages: BTreeMap<String, String>,
-    /// The exact version of `rust`, `python`, `node` and `go`, where one was set up.
-    pub toolchains: BTreeMap<String, String>,
-    /// The head and base commits of the merge that was checked out.
-    pub merge: Option<(String, String)>,
-}
 
 /// Reads a log in chunks for its [`LogFacts`].
 #[derive(Debug, Default)]
@@ -36,7 +25,7 @@ impl FactsReader {
     pub fn push(&mut self, chunk: &[u8]) {
         self.splitter.push(chunk, |line| {
             let line = clean_line(line);
-            self.facts.read(as_printed(&line).trim_start());
+            note(&mut self.facts, as_printed(&line).trim_start());
         });
     }
 
@@ -47,20 +36,18 @@ impl FactsReader {
     }
 }
 
-impl LogFacts {
-    fn read(&mut self, line: &str) {
-        for (name, version) in python_packages(line) {
-            if is_word(name) && is_version(version) && self.python_packages.len() < MAX_PACKAGES {
-                let name = name.to_ascii_lowercase().replace(['_', '.'], "-");
-                self.python_packages.insert(name, version.to_owned());
-            }
+fn note(facts: &mut LogFacts, line: &str) {
+    for (name, version) in python_packages(line) {
+        if is_word(name) && is_version(version) && facts.python_packages.len() < MAX_PACKAGES {
+            let name = name.to_ascii_lowercase().replace(['_', '.'], "-");
+            facts.python_packages.insert(name, version.to_owned());
         }
-        if let Some((tool, version)) = toolchain(line).filter(|(_, version)| is_version(version)) {
-            self.toolchains.insert(tool.to_owned(), version.to_owned());
-        }
-        if self.merge.is_none() {
-            self.merge = merge(line);
-        }
+    }
+    if let Some((tool, version)) = toolchain(line).filter(|(_, version)| is_version(version)) {
+        facts.toolchains.insert(tool.to_owned(), version.to_owned());
+    }
+    if facts.merge.is_none() {
+        facts.merge = merge(line);
     }
 }
 

@@ -40,7 +40,7 @@ pub use container::{diagnose, diagnose_file};
 pub use diagnoser::Diagnoser;
 pub use error::Error;
 pub use excerpt::Limits;
-pub use facts::{FactsReader, LogFacts};
+pub use facts::FactsReader;
 pub use inventory::InventoryReader;
 pub use junit::junit_inventory;
 pub use network::wanted_network;

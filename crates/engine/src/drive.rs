@@ -96,6 +96,11 @@ impl Engine {
         .await
     }
 
+    /// What is left of a pull request's elapsed budget.
+    pub fn time_left(&self, state: &TaskState) -> Duration {
+        Work::new(self, None).time_left(state).unwrap_or(Duration::MAX)
+    }
+
     /// Ends a task that is still open.
     pub async fn end(&self, id: TaskId, ending: Ending) -> Result<(), Error> {
         self.amend(id, |task| {
@@ -156,7 +161,12 @@ impl Engine {
     /// Runs a task's stages until it ends or must wait, or until `stop` resolves. Whatever is running then is ended,
     /// as it is when the lease is lost.
     pub async fn advance(&self, id: TaskId, stop: impl Future<Output = ()>) -> Result<Task, Error> {
-        let lease = self.claim(id).await?;
+        let mut stop = std::pin::pin!(stop);
+        let lease = tokio::select! {
+            biased;
+            lease = self.claim(id) => lease?,
+            () = &mut stop => return self.task(id).await,
+        };
         let renew = async {
             loop {
                 tokio::time::sleep(self.config.worker.lease / 3).await;

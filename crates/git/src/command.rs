@@ -156,3 +156,10 @@ impl Git {
 pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
+
+/// The major and minor version of the installed git.
+pub async fn version() -> Result<(u32, u32), Error> {
+    let text = Git::plain(Path::new("/"), &["version"]).line().await?;
+    let mut numbers = text.split([' ', '.']).filter_map(|number| number.parse().ok());
+    Ok(numbers.next().zip(numbers.next()).unwrap_or_default())
+}

@@ -14,6 +14,7 @@ mod tree;
 
 use std::path::PathBuf;
 
+pub use command::version;
 pub use commit::{CommitInfo, IDENTITY};
 pub use export::Export;
 pub use folder::Folder;

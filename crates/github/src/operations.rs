@@ -19,6 +19,15 @@ impl Client {
         )
     }
 
+    /// Checks that GitHub accepts the token, with a request that every kind of token may make.
+    pub async fn check_token(&self) -> Result<(), Error> {
+        match self.get::<Value>(self.host().endpoint(["rate_limit"])).await {
+            // Enterprise Server answers so where it has no limits.
+            Ok(_) | Err(Error::Refused { status: 404, .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// A repository.
     pub async fn repository(&self, repository: &RepoName) -> Result<Repository, Error> {
         self.get(self.in_repository(repository, &[])).await

@@ -47,11 +47,11 @@ pub struct JobStep {
     pub seconds: Option<u64>,
 }
 
-/// What a log tells of the surroundings of a job.
+/// The versions and commits that a job used. Each value is one word of letters, digits and `._+!-`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LogFacts {
-    /// The version of each Python package that was installed.
+    /// The version last installed of each Python package, by its normalised name (`typing-extensions`).
     pub python_packages: BTreeMap<String, String>,
     /// The exact version of each language that was set up.
     pub toolchains: BTreeMap<String, String>,

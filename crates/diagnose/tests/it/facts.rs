@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ci_heal_diagnose::{FactsReader, LogFacts};
+use ci_heal_diagnose::FactsReader;
+use ci_heal_types::LogFacts;
 
 use crate::support::*;
 

@@ -1,0 +1,188 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ci_heal_ops::PullRequestName;
+use ci_heal_policy::{Backend, parse_duration};
+use ci_heal_types::RepoName;
+use clap::{Args, Parser, Subcommand};
+
+/// Turns a red GitHub Actions job into a verified fix, or a clear reason why there is none.
+#[derive(Parser)]
+#[command(name = "ci-heal", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// The operator's configuration [default: CI_HEAL_CONFIG, else ci-heal.toml in your configuration folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Heal a pull request and wait for GitHub's verdict, or heal a folder
+    Run(Run),
+    /// Judge anyone's patch as a model's would be
+    Verify(Verify),
+    /// Reproduce a failure, and show CI's beside ours
+    Reproduce(Reproduce),
+    /// Find the lines that matter in a CI log
+    Diagnose(Diagnose),
+    /// Write .github/ci-heal.toml with what was derived from the workflows
+    Init(Init),
+    /// Check git, the store, the sandbox, the token and the model
+    Doctor(Isolation),
+    /// List and show tasks, and approve a patch
+    #[command(subcommand)]
+    Tasks(Tasks),
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Isolation {
+    /// What isolates the project's code: auto, bubblewrap, docker or trusted-local
+    #[arg(long, value_name = "BACKEND")]
+    pub(crate) sandbox: Option<Backend>,
+}
+
+#[derive(Args)]
+pub(crate) struct Subject {
+    /// OWNER/REPO#N, a URL, a number or a branch [default: the current branch]. With --local, the folder [default: .]
+    #[arg(value_name = "PR|DIR")]
+    name: Option<PathBuf>,
+    /// Run a folder's own workflows on its files as they are, without GitHub
+    #[arg(long)]
+    local: bool,
+    /// The repository for a number or a branch [default: the checkout's remote]
+    #[arg(long, value_name = "OWNER/REPO", conflicts_with = "local")]
+    repo: Option<RepoName>,
+    /// An issue that supplies the repository, as github:OWNER/REPO#N
+    #[arg(long, value_name = "REF", conflicts_with = "local")]
+    work_item: Option<String>,
+    /// Look only at this job, by id or name. May be repeated
+    #[arg(long = "job", value_name = "ID")]
+    pub(crate) jobs: Vec<String>,
+    #[command(flatten)]
+    pub(crate) isolation: Isolation,
+}
+
+impl Subject {
+    pub(crate) fn folder(&self) -> Option<PathBuf> {
+        self.local.then(|| self.name.clone().unwrap_or_else(|| ".".into()))
+    }
+
+    pub(crate) fn pull_request(&self) -> PullRequestName {
+        let text = self.name.as_ref().map(|name| name.to_string_lossy().into_owned());
+        PullRequestName { text, repository: self.repo.clone(), work_item: self.work_item.clone() }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) subject: Subject,
+    /// Write the patch into the folder
+    #[arg(long, requires = "local", conflicts_with = "dry_run")]
+    pub(crate) apply: bool,
+    /// Stop at the verified patch
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Return where it would wait for GitHub. The same command resumes
+    #[arg(long)]
+    pub(crate) no_wait: bool,
+    /// Push at most this many commits in a row, if that is fewer than the budget's
+    #[arg(long, value_name = "N")]
+    pub(crate) max_cycles: Option<u32>,
+    /// Stop after this long, such as 30m, if that is less than the budget's
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub(crate) max_elapsed: Option<Duration>,
+    /// The time between two looks at GitHub [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub(crate) poll_interval: Option<Duration>,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// A file in the format of `git diff`, or - for standard input
+    #[arg(required_unless_present = "since", conflicts_with = "since")]
+    pub(crate) patch: Option<PathBuf>,
+    /// Judge what the folder has changed since this revision
+    #[arg(long, value_name = "REV")]
+    pub(crate) since: Option<String>,
+    /// The folder to judge against
+    #[arg(long, default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// Run the guard alone, and execute nothing
+    #[arg(long = "static")]
+    pub(crate) guard_only: bool,
+    /// Run only this job, by id or name. May be repeated
+    #[arg(long = "job", value_name = "ID")]
+    pub(crate) jobs: Vec<String>,
+    #[command(flatten)]
+    pub(crate) isolation: Isolation,
+}
+
+#[derive(Args)]
+pub(crate) struct Reproduce {
+    #[command(flatten)]
+    pub(crate) subject: Subject,
+    /// Then open a shell in the sandbox, where the failure happened
+    #[arg(long)]
+    pub(crate) shell: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Diagnose {
+    /// A file (plain, gzip or zip), - for standard input, or the URL of a run or job
+    pub(crate) log: PathBuf,
+    /// The most lines in the excerpt
+    #[arg(long, value_name = "N", default_value_t = ci_heal_diagnose::Limits::default().max_lines)]
+    pub(crate) max_lines: usize,
+    /// The most bytes in the excerpt
+    #[arg(long, value_name = "N", default_value_t = ci_heal_diagnose::Limits::default().max_bytes)]
+    pub(crate) max_bytes: usize,
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// The repository's folder
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// Only show what was derived
+    #[arg(long)]
+    pub(crate) print: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Tasks {
+    /// List tasks, newest first
+    List {
+        /// The most tasks to list
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: u32,
+        /// List only tasks that are older than this one
+        #[arg(long, value_name = "ID")]
+        before: Option<i64>,
+    },
+    /// Show a task with its patch and evidence
+    Show {
+        /// The task's number
+        id: i64,
+    },
+    /// Push the patch of a task that waits for approval
+    Approve {
+        /// The task's number
+        id: i64,
+        /// For a task on a folder: write the patch there
+        #[arg(long)]
+        apply: bool,
+        /// Stay for GitHub's verdict
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        isolation: Isolation,
+    },
+}

@@ -1,0 +1,96 @@
+//! One task's story: the cause, the patch, what was checked, and the outcome.
+
+use std::collections::HashSet;
+
+use anstyle::Style;
+use ci_heal_ops::TaskReport;
+use ci_heal_types::{Method, Outcome};
+
+use super::evidence::{BRIEF, checked, excerpt, headline, left_to_ci};
+use super::{BAD, CAUTION, DIM, GOOD, PLAIN, Page};
+use crate::exit::Status;
+
+const MOST_CAUSES: usize = 3;
+
+pub(super) fn outcome_style(outcome: Option<Outcome>) -> Style {
+    match (Status::of_outcome(outcome), outcome) {
+        (Status::Success, _) => GOOD,
+        (Status::Pending, _) | (_, Some(Outcome::Partial | Outcome::NeedsApproval)) => CAUTION,
+        _ => BAD,
+    }
+}
+
+pub(crate) fn task(page: &mut Page, report: &TaskReport) {
+    let in_ci = report
+        .failures
+        .iter()
+        .filter_map(|failure| Some((&failure.name, failure.diagnosis.as_ref()?)));
+    let here = report
+        .jobs
+        .iter()
+        .filter(|job| job.ci.is_none())
+        .filter_map(|job| Some((&job.name, job.here.as_ref()?)));
+    let mut seen = HashSet::new();
+    for (job, diagnosis) in in_ci
+        .chain(here)
+        .filter(|(_, diagnosis)| seen.insert(&diagnosis.signature))
+        .take(MOST_CAUSES)
+    {
+        page.heading("Cause", &format!("{job} › {}", headline(diagnosis)));
+        excerpt(page, diagnosis, BRIEF);
+    }
+    let is_chosen = |diff: &String| Some(diff) == report.patch.as_ref();
+    for attempt in report
+        .attempts
+        .iter()
+        .filter(|attempt| !is_chosen(&attempt.diff) && attempt.method > Method::Fixer)
+    {
+        page.heading("Rejected", &format!("a candidate from the {}", attempt.method));
+        attempt
+            .violations
+            .iter()
+            .take(5)
+            .for_each(|violation| page.paragraph(CAUTION, &violation.to_string()));
+    }
+    if let Some((patch, method)) = report.patch.as_ref().zip(report.summary.method) {
+        let explanation = report.explanation.as_deref().unwrap_or_default();
+        let author = match method {
+            Method::Fixer => format!("by {explanation}"),
+            Method::Remembered => "remembered from the same failure before".to_owned(),
+            Method::Model | Method::Agent => format!("by the {method}"),
+        };
+        page.heading(if report.verified { "Patch" } else { "Unverified patch" }, &author);
+        page.paragraph(PLAIN, if method > Method::Fixer { explanation } else { "" });
+        for left_out in report
+            .attempts
+            .iter()
+            .filter(|attempt| is_chosen(&attempt.diff))
+            .flat_map(|attempt| &attempt.left_out)
+        {
+            page.paragraph(CAUTION, &format!("left out: {left_out}"));
+        }
+        page.diff(patch);
+    }
+    checked(page, &report.checked, &report.jobs);
+    left_to_ci(page, &report.jobs);
+    let summary = &report.summary;
+    let state = summary
+        .outcome
+        .map_or(format!("open, at {}", summary.stage), |outcome| outcome.to_string());
+    page.line(&[]);
+    page.line(&[
+        (outcome_style(summary.outcome).bold(), &state),
+        (PLAIN, "  "),
+        (PLAIN, summary.message.as_deref().unwrap_or_default()),
+    ]);
+    let usage = report.usage;
+    let cost = (usage.input_tokens > 0).then(|| {
+        format!("{} tokens in, {} out, ${:.2}", usage.input_tokens, usage.output_tokens, usage.usd)
+    });
+    let footer: Vec<String> =
+        [Some(format!("task {}", summary.task)), summary.pull_request.clone(), cost]
+            .into_iter()
+            .flatten()
+            .collect();
+    page.line(&[(DIM, &footer.join(" · "))]);
+}

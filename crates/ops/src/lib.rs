@@ -1,0 +1,87 @@
+//! Each operation once. [`Settings`] finds the configuration, and [`Ops`] builds the parts from it.
+
+mod diagnose;
+mod doctor;
+mod error;
+mod init;
+mod reference;
+mod report;
+mod reproduce;
+mod run;
+mod settings;
+mod verify;
+
+use std::sync::Arc;
+
+use ci_heal_engine::Engine;
+use ci_heal_sandbox::{Limits, OperatorSettings, Sandbox, Toolchains};
+use ci_heal_state::Store;
+
+pub use ci_heal_engine::{Progress, Request};
+pub use ci_heal_workflow::Role;
+pub use diagnose::diagnose;
+pub use doctor::{Examination, Health, doctor};
+pub use error::Error;
+pub use init::{Derived, DerivedJob, DerivedStep};
+pub use reference::PullRequestName;
+pub use report::{NamedDiagnosis, TaskReport, TaskSummary};
+pub use reproduce::{Reproduction, ReproductionReport};
+pub use run::{Stop, Waiting};
+pub use settings::Settings;
+pub use verify::{PatchSource, VerifyReport};
+
+const MIB: u64 = 1 << 20;
+
+/// The operations that need the data folder.
+pub struct Ops {
+    engine: Engine,
+    settings: Settings,
+}
+
+impl Ops {
+    /// Opens the store and builds the parts. `report` hears what happens, as it does. Nothing is asked of GitHub yet.
+    pub async fn open(
+        settings: Settings,
+        report: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<Self, Error> {
+        let (config, home) = (settings.config.clone(), settings.create_home()?);
+        let limits = &config.sandbox;
+        let sandbox = Sandbox {
+            limits: Limits {
+                memory: limits.memory_mb.saturating_mul(MIB),
+                processes: limits.processes,
+                ..Limits::default()
+            },
+            cache_bytes: limits.cache_mb.saturating_mul(MIB),
+            settings: Arc::new(OperatorSettings::read(&limits.prepare_env)),
+            toolchains: Arc::new(Toolchains::new(
+                home.join("toolchains"),
+                limits.download_toolchains,
+            )),
+            ..Sandbox::new(home.clone()).map_err(ci_heal_proof::Error::from)?
+        };
+        let (store, repairer) =
+            (Store::open(&home.join("store.sqlite")).await?, settings.repairer()?);
+        Ok(Self {
+            engine: Engine {
+                config,
+                store,
+                github: None,
+                sandbox,
+                repairer,
+                mirrors: home.join("mirrors"),
+                report,
+            },
+            settings,
+        })
+    }
+
+    /// Makes the GitHub client, which only work on a pull request needs.
+    async fn connect(&mut self) -> Result<ci_heal_github::Client, Error> {
+        let client = match self.engine.github.take() {
+            Some(client) => client,
+            None => self.settings.github().await?,
+        };
+        Ok(self.engine.github.insert(client).clone())
+    }
+}
