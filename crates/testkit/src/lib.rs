@@ -1,0 +1,19 @@
+//! A fake GitHub over real git repositories, a fake model, and scenario builders. It uses no product crate.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a broken fixture should fail its test on the spot"
+)]
+
+mod github;
+mod model;
+mod project;
+mod serve;
+mod world;
+
+pub use github::{Ci, FakeGitHub, Hub, JobResult, PULL_REQUEST, Pull, RunResult, TOKEN};
+pub use model::{FakeModel, MODEL_KEY, Reply};
+pub use project::{Project, git};
+pub use serve::Server;
+pub use world::{Ran, World};

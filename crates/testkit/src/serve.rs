@@ -1,0 +1,50 @@
+//! A server on a free loopback port, for as long as its handle lives.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{StatusCode, Uri};
+use tokio::sync::oneshot;
+
+/// A running server.
+pub struct Server {
+    /// Its base, such as `http://127.0.0.1:40123`.
+    pub url: String,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Server {
+    pub(crate) fn start(router: impl FnOnce(&str) -> Router) -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (router, (stop, stopped)) = (router(&url), oneshot::channel());
+        std::thread::spawn(move || {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(
+                async {
+                    tokio::spawn(
+                        axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router)
+                            .into_future(),
+                    );
+                    let _ = stopped.await;
+                },
+            );
+        });
+        Self { url, _stop: stop }
+    }
+
+    /// Serves fixed bodies by path. The list that it gives back grows by each path that is asked for.
+    pub fn of_files(files: Vec<(String, Vec<u8>)>) -> (Self, Arc<Mutex<Vec<String>>>) {
+        let asked = Arc::new(Mutex::new(Vec::new()));
+        let record = Arc::clone(&asked);
+        let answer = move |uri: Uri| async move {
+            record.lock().unwrap().push(uri.path().to_owned());
+            files
+                .iter()
+                .find(|(path, _)| path == uri.path())
+                .map(|(_, body)| body.clone())
+                .ok_or(StatusCode::NOT_FOUND)
+        };
+        (Self::start(|_| Router::new().fallback(answer)), asked)
+    }
+}
