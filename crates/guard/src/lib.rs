@@ -1,8 +1,18 @@
 //! Judges a patch without running it.
+//!
+//! [`judge`] compares each changed file with its old self, and objects only to what the patch
+//! brings in. `examples/judge.rs` shows a call.
 
+mod edit;
+mod fixer;
+mod languages;
 mod paths;
+mod pattern;
+mod rule;
+mod rules;
+mod syntax;
 
-use ci_heal_types::{FileMode, Files, Patch, Violation};
+use ci_heal_types::{Files, Patch, Violation};
 
 pub use paths::{Protection, Rules};
 
@@ -46,32 +56,13 @@ pub struct Judgement {
 
 /// Judges one patch.
 pub fn judge(patch: &Patch, context: &Context<'_>) -> Judgement {
-    let mut judgement = Judgement::default();
-    for (path, change) in patch.changes() {
-        let violation = |rule: &str, detail: &str| Violation {
-            rule: rule.to_owned(),
-            path: Some(path.to_string()),
-            line: None,
-            detail: detail.to_owned(),
-        };
-        let sides = change.before.iter().chain(&change.after);
-        if sides
-            .map(|blob| blob.mode)
-            .any(|mode| matches!(mode, FileMode::Symlink | FileMode::Submodule))
-        {
-            judgement
-                .violations
-                .push(violation("link", "a repair may not change a link or a submodule"));
-        }
-        match (context.rules.protection(path), context.author) {
-            (None, _) | (Some(Protection::Test | Protection::Lockfile), Author::Fixer) => {}
-            (Some(protection @ Protection::Expectation), Author::Fixer) => {
-                judgement.approvals.push(violation(protection.rule(), protection.detail()));
-            }
-            (Some(protection), _) => {
-                judgement.violations.push(violation(protection.rule(), protection.detail()))
-            }
-        }
+    let mut judgement = match context.author {
+        Author::Fixer => fixer::judge(patch, context),
+        Author::Model => rules::judge(patch, context),
+    };
+    for list in [&mut judgement.violations, &mut judgement.approvals] {
+        list.sort_by(|a, b| (&a.path, a.line, &a.rule).cmp(&(&b.path, b.line, &b.rule)));
+        list.dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
     }
     judgement
 }

@@ -1,9 +1,13 @@
 //! Which files are protected by their path alone.
 
+mod conventions;
+mod tables;
+
 use ci_heal_types::RepoPath;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::Error;
+use conventions::Conventions;
 
 /// Why a file may not be changed freely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,87 +22,44 @@ pub enum Protection {
     Lockfile,
     /// It is a manifest, a build script or a tool's configuration.
     Configuration,
-    /// It is a test.
+    /// It is a test's code.
     Test,
 }
-
-const BUILT_IN: &[(Protection, &[&str])] = &[
-    (
-        Protection::Expectation,
-        &[
-            "**/{fixtures,__fixtures__,testdata,snapshots,__snapshots__}/**",
-            "**/*.{snap,golden,expected}",
-        ],
-    ),
-    (
-        Protection::Lockfile,
-        &["**/*.lock", "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum}"],
-    ),
-    (
-        Protection::Configuration,
-        &[
-            "**/{Cargo.toml,build.rs,package.json,pyproject.toml,setup.py,setup.cfg,tox.ini,pytest.ini,noxfile.py,go.mod}",
-            "**/{Makefile,justfile,pom.xml,ruff.toml,clippy.toml,rustfmt.toml,requirements*.txt,tsconfig*.json,*.config.*}",
-            "**/.*",
-            "**/.*/**",
-        ],
-    ),
-    (
-        Protection::Test,
-        &[
-            "**/{test,tests,__tests__,spec}/**",
-            "**/{test_*,*_test.*,*.test.*,*.spec.*,test.*,tests.*,conftest.py}",
-        ],
-    ),
-];
 
 /// The built-in protected paths, with a repository's own.
 #[derive(Clone, Debug)]
 pub struct Rules {
     editable: GlobSet,
     protected: GlobSet,
-    built_in: Vec<(Protection, GlobSet)>,
+    conventions: Conventions,
 }
 
 impl Rules {
     /// Adds a repository's globs. `editable` narrows what may change; it never opens a protected file.
     pub fn new(editable: &[String], protected: &[String]) -> Result<Self, Error> {
-        let built_in =
-            BUILT_IN.iter().map(|(protection, globs)| Ok((*protection, glob_set(globs)?)));
         Ok(Self {
-            editable: glob_set(editable)?,
-            protected: glob_set(protected)?,
-            built_in: built_in.collect::<Result<_, Error>>()?,
+            editable: policy_globs(editable)?,
+            protected: policy_globs(protected)?,
+            conventions: Conventions::new()?,
         })
     }
 
-    /// Why `path` is protected, if it is.
+    /// Why `path` is protected, if it is. A test or a lockfile is named as such even where the
+    /// policy protects it too.
     pub fn protection(&self, path: &RepoPath) -> Option<Protection> {
-        let path: &str = path;
-        if path.to_ascii_lowercase().starts_with(".github/") {
-            Some(Protection::Workflow)
-        } else if self.protected.is_match(path)
-            || !(self.editable.is_empty() || self.editable.is_match(path))
-        {
-            Some(Protection::Policy)
-        } else {
-            self.built_in
-                .iter()
-                .find(|(_, globs)| globs.is_match(path))
-                .map(|(protection, _)| *protection)
-        }
+        let by_policy = || self.policy_forbids(path).then_some(Protection::Policy);
+        self.conventions.protection(path).or_else(by_policy)
+    }
+
+    pub(crate) fn policy_forbids(&self, path: &str) -> bool {
+        self.protected.is_match(path) || !(self.editable.is_empty() || self.editable.is_match(path))
     }
 }
 
-fn glob_set(patterns: &[impl AsRef<str>]) -> Result<GlobSet, Error> {
+fn policy_globs(patterns: &[String]) -> Result<GlobSet, Error> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        set.add(
-            GlobBuilder::new(pattern.as_ref())
-                .literal_separator(true)
-                .case_insensitive(true)
-                .build()?,
-        );
+        set.add(GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build()?);
     }
     Ok(set.build()?)
 }
