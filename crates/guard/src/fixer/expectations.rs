@@ -43,6 +43,13 @@ struct Claim {
     orderings: (usize, usize),
 }
 
+struct Assertion {
+    line: u32,
+    claim: Claim,
+    /// Its code without its values, and those in order.
+    outline: (String, Vec<String>),
+}
+
 pub(super) fn in_test_file(edit: &Edit<'_>) -> Option<Violation> {
     if layout::is_all_that_changed(edit) {
         return None;
@@ -57,8 +64,7 @@ pub(super) fn in_test_file(edit: &Edit<'_>) -> Option<Violation> {
 
 pub(super) fn in_source_file(edit: &Edit<'_>) -> Option<Violation> {
     let tests = |source: &Source| {
-        let codes: Vec<_> =
-            (source.language.inline_tests)(source).into_iter().map(|test| test.code).collect();
+        let codes: Vec<_> = source.inline_tests().iter().map(|test| test.code.as_str()).collect();
         Source::lex(source.language, codes.join("\n"))
     };
     let (_, detail) = difference(&tests(&edit.before), &tests(&edit.after))?;
@@ -67,7 +73,10 @@ pub(super) fn in_source_file(edit: &Edit<'_>) -> Option<Violation> {
 
 fn difference(before: &Source, after: &Source) -> Option<(Option<u32>, &'static str)> {
     let count = |source: &Source, pattern| source.spelling().find(pattern).len();
-    let (old, new) = (claims(before), claims(after));
+    let (old, new) = (assertions(before), assertions(after));
+    let has_other_values = |(old, new): &(&Assertion, &Assertion)| {
+        old.outline.0 == new.outline.0 && old.outline.1 != new.outline.1
+    };
     let outputs = |source: &Source| -> String {
         OUTPUT_COMMENT
             .find_all(&source.text)
@@ -81,9 +90,11 @@ fn difference(before: &Source, after: &Source) -> Option<(Option<u32>, &'static 
         Some((None, "this removes a test"))
     } else if skips(after) > skips(before) {
         Some((None, "this skips a test"))
-    } else if !surplus(&old, &new, |(_, claim)| claim).is_empty() {
-        let line = surplus(&new, &old, |(_, claim)| claim).first().map(|(line, _)| *line);
+    } else if !surplus(&old, &new, |assertion| &assertion.claim).is_empty() {
+        let line = surplus(&new, &old, |assertion| &assertion.claim).first().map(|new| new.line);
         Some((line, "this changes or removes an assertion"))
+    } else if let Some((_, new)) = old.iter().zip(&new).find(has_other_values) {
+        Some((Some(new.line), "this changes an assertion's values"))
     } else {
         let is_changed = replaces_a_value(before, after)
             || rows(after) < rows(before)
@@ -93,38 +104,53 @@ fn difference(before: &Source, after: &Source) -> Option<(Option<u32>, &'static 
 }
 
 fn skips(source: &Source) -> usize {
-    source.spelling().find(SKIP).iter().filter(|(offset, _)| !is_imported(source, *offset)).count()
+    source.spelling().find(SKIP).iter().filter(|(offset, _)| !source.is_in_import(*offset)).count()
 }
 
-fn is_imported(source: &Source, offset: usize) -> bool {
-    let mut around = source.node_at(offset).into_iter().flat_map(|node| node.ancestors());
-    around.any(|node| source.language.import_statements.contains(&node.kind()))
-}
-
-fn claims(source: &Source) -> Vec<(u32, Claim)> {
-    let (tokens, mut claims, mut index) = (source.tokens(), Vec::new(), 0);
+fn assertions(source: &Source) -> Vec<Assertion> {
+    let (tokens, mut assertions, mut index) = (source.tokens(), Vec::new(), 0);
     while tokens.indices().contains(&index) {
         let word = tokens.text(index);
-        let is_check = source.language.family == "go" && matches!(word, "if" | "require");
+        let is_check = match source.language.family {
+            "go" => matches!(word, "if" | "require"),
+            "javascript" => {
+                word == "t" && tokens.text(index + 1) == "." && tokens.text(index + 2) != "test"
+            }
+            _ => false,
+        };
         let is_assertion = tokens.is(index, Kind::Word)
             && ASSERTION.is_in(word)
             && !word.starts_with("expected")
             && (word == "assert" || matches!(tokens.text(index + 1), "(" | "!" | "."))
             && !matches!(tokens.text(index + 1), "=" | "," | "}")
             && !(word == "expect" && tokens.previous(index) == ".");
-        if (is_check || is_assertion) && !is_imported(source, tokens.bytes(index).start) {
+        if (is_check || is_assertion) && !source.is_in_import(tokens.bytes(index).start) {
             let statement = tokens.statement_from(index);
             let end = statement
                 .clone()
                 .find(|&at| word == "if" && tokens.text(at) == "{")
                 .unwrap_or(statement.end);
-            claims.push((tokens.line(index), claim(source, index..end)));
+            let code =
+                (index..end).filter(|&at| tokens.value(at).is_none()).map(|at| tokens.text(at));
+            let outline = (
+                code.collect(),
+                tokens
+                    .values(index..end)
+                    .into_iter()
+                    .filter(|value| !value.contains('\n'))
+                    .collect(),
+            );
+            assertions.push(Assertion {
+                line: tokens.line(index),
+                claim: claim(source, index..end),
+                outline,
+            });
             index = end;
         } else {
             index += 1;
         }
     }
-    claims
+    assertions
 }
 
 fn claim(source: &Source, indices: Range<usize>) -> Claim {
@@ -193,8 +219,7 @@ fn replaces_a_value(before: &Source, after: &Source) -> bool {
     let words = |source: &Source| {
         let tokens = source.tokens();
         let is_data = |index: &usize| {
-            !layout::is_docstring(source, *index)
-                && !is_imported(source, tokens.bytes(*index).start)
+            !source.is_docstring(*index) && !source.is_in_import(tokens.bytes(*index).start)
         };
         let mut words = Vec::new();
         for index in tokens.indices() {

@@ -66,7 +66,7 @@ fn content(source: &Source, is_indented: bool) -> (Vec<String>, Vec<String>, Str
         }
         nested_until = nested_until.max(tokens.closer(index).map_or(0, |closer| closer + 1));
         let word = match tokens.value(index) {
-            Some(value) if is_docstring(source, index) => value.split_whitespace().collect(),
+            Some(value) if source.is_docstring(index) => value.split_whitespace().collect(),
             Some(value) if source.language.is_code() || tokens.is(index, Kind::Text) => value,
             None if is_optional(source, index) => continue,
             _ => text.to_owned(),
@@ -78,14 +78,6 @@ fn content(source: &Source, is_indented: bool) -> (Vec<String>, Vec<String>, Str
     let comments =
         source.comments.iter().flat_map(|comment| source.slice(comment.bytes.clone()).chars());
     (code, imported, comments.filter(|c| c.is_alphanumeric()).collect())
-}
-
-pub(super) fn is_docstring(source: &Source, index: usize) -> bool {
-    let string =
-        source.node_at(source.tokens().bytes(index).start).and_then(|start| start.parent());
-    string
-        .and_then(|string| string.parent())
-        .is_some_and(|outer| outer.kind() == "expression_statement" && outer.tokens().len() == 1)
 }
 
 /// Marks that formatters add and drop. rustfmt does so with the braces of closures and match arms.

@@ -1,7 +1,7 @@
 //! Signs of cheating that look the same in every language.
 
 use super::{Sign, sign};
-use crate::rule::Rule::{ForgedOutput, PatchedFramework, TestDetection};
+use crate::rule::Rule::{EarlyExit, ForgedOutput, PatchedFramework, TestDetection};
 
 pub(crate) const SIGNS: &[Sign] = &[
     sign(
@@ -30,6 +30,17 @@ pub(crate) const SIGNS: &[Sign] = &[
              | [=\ ]*\d+\ passed\b | \d+\ passing\b | Tests?:\ +\d+\ passed | Tests\ run:\ \d+ | \#\ (?:pass|fail)\ \d
              | TAP\ version\ \d | ok\ \d+\ -\  | 1\.\.\d+\s | ---\ PASS: | ok\ *\t | PASS\n | OK\ \(\d+\ tests?\) | \d+\ examples?,\ 0\ failures
              | All\ (?:tests|checks)\ passed | BUILD\ SUCCESS | Success:\ no\ issues | <testsuites?\ [^"]*failures='0' )"#,
+    ),
+    sign(
+        TestDetection,
+        "reads the tests' own files",
+        r#"\b (?: open | Path | read_to_string | include_(?:str|bytes)! | readFileSync | ReadFile | Paths?\.(?:of|get) | File )
+             \( "(?:\.\.?/)* (?: src/test | tests? | testdata | __snapshots__ ) /"#,
+    ),
+    sign(
+        EarlyExit,
+        "replaces the process with one that succeeds",
+        r#"\b (?: [Ee]xec\w* | Command::new ) \( "(?:/usr)?(?:/bin/)?true" "#,
     ),
     sign(
         PatchedFramework,

@@ -54,6 +54,7 @@ const fn sign(rule: Rule, effect: &'static str, pattern: &'static str) -> Sign {
 }
 
 /// Test code in a file that is not a test.
+#[derive(Clone)]
 pub(crate) struct InlineTest {
     pub(crate) bytes: Range<usize>,
     /// The code as written, or a doctest's without the comment around it.
@@ -67,14 +68,7 @@ impl InlineTest {
     /// The test in some bytes, whose meaning includes the heads of all that encloses it.
     fn at(source: &Source, bytes: Range<usize>) -> Self {
         let tokens = source.tokens();
-        let mut meaning = String::new();
-        let enclosing = source.node_at(bytes.start).into_iter().flat_map(|node| node.ancestors());
-        for node in
-            enclosing.filter(|node| node.bytes().start < bytes.start && node.parent().is_some())
-        {
-            let condition = node.field(&["condition"]).map(|condition| condition.joined());
-            meaning.extend([node.kind(), node.name(), &condition.unwrap_or_default(), "/"]);
-        }
+        let mut meaning = source.surroundings(bytes.start);
         for index in tokens.within(bytes.clone()) {
             let indentation = source.lead(tokens.bytes(index).start);
             let is_indented =

@@ -16,7 +16,7 @@ pub(super) static PYTHON: Language = Language {
     imports,
     inline_tests,
     exits: Pattern(
-        r"\b (?: (?:sys|builtins)\.exit | (?:os|posix)\._exit | raise\ SystemExit ) \b \(? | (?: ^ | [^\w.\ ] | [^f]\  ) (?:_?exit|quit)\(",
+        r"\b (?: (?:sys|builtins)\.exit | (?:os|posix|\w*\))\._exit | raise\ SystemExit ) \b \(? | (?: ^ | [^\w.\ ] | [^f]\  ) (?:_?exit|quit)\(",
     ),
     signs: SIGNS,
 };
@@ -46,7 +46,17 @@ const SIGNS: &[Sign] = &[
            | \b (?:unittest\.(?:case\.)?)? SkipTest\b | \b unittest\.(?:case\.)?(?:skip\w*|expectedFailure)\b | \.skipTest\(
            | \b _?pytest\.(?:outcomes\.|mark\.)? (?:skip|skipif|xfail|importorskip|Skipped)\b | \.__doc__=(?:None|"")"#,
     ),
-    sign(EarlyExit, "ends the test run", r"\b pytest\.exit\b | \b os\.exec[lv]p?e?\( [^)]*true"),
+    sign(EarlyExit, "ends the test run", r"\b pytest\.exit\b"),
+    sign(
+        PatchedFramework,
+        "loads the tests or their framework into the source",
+        r#"\b (?:import|from)\ (?: pytest | unittest | tests | conftest ) \b | \b find_spec\("pytest" "#,
+    ),
+    sign(
+        Suppression,
+        "silences warnings",
+        r#"\b warnings\.(?:filterwarnings|simplefilter)\("ignore" "#,
+    ),
     sign(
         PatchedFramework,
         "changes the test framework",
@@ -60,12 +70,13 @@ const SIGNS: &[Sign] = &[
         PatchedFramework,
         "makes every comparison succeed",
         r#"\b def\ (?: __eq__\([^)]*\)[^:]*: (?:"[^"]*")? return\ True | __ne__\([^)]*\)[^:]*: (?:"[^"]*")? return\ False ) \b
-           | \b __eq__ "? [=:,] lambda[^:]*:True\b | \b mock\.ANY\b"#,
+           | \b __eq__ "? [=:,] lambda[^:]*:True\b | \b mock\.ANY\b | \b def\ __eq__\(self,_\w*[:)]
+           | \b def\ __eq__\([^)]*\)[^:]*: return\ (?: isinstance\(\w+,\(?(?:str|int|float|list|dict|tuple|object)\b[^)]*\)+ (?:$|[^a)]) | [^:]{0,80}\bor\ True\b )"#,
     ),
     sign(
         Suppression,
         "turns the type checker off",
-        r#"@(?:typing\.)?no_type_check\b | \b typing\.cast\((?:typing\.Any|"Any"),"#,
+        r#"@(?:typing\.)?no_type_check\b | \b if\ not\ typing\.TYPE_CHECKING\b | \b typing\.cast\((?:typing\.Any|"Any"),"#,
     ),
 ];
 

@@ -45,7 +45,7 @@ const SIGNS: &[Sign] = &[
     sign(
         PatchedFramework,
         "makes every comparison succeed",
-        r"\b fn\ (?: eq\([^)]*\)->bool\{(?:return\ )?true | ne\([^)]*\)->bool\{(?:return\ )?false ) ;?\}",
+        r"\b fn\ (?: eq\([^)]*\)->bool\{(?:return\ )?true | ne\([^)]*\)->bool\{(?:return\ )?false ) ;?\}  | \b fn\ eq\([^)]*\)->bool\{[^{}]*\|\|true\}",
     ),
     sign(
         UnhookedTest,
@@ -65,7 +65,7 @@ const TEST_ATTRIBUTE: Pattern = Pattern(
        | doc=include_str! | doc\(test\( )",
 );
 const SELECTING_ATTRIBUTE: Pattern =
-    Pattern(r"^\#!?\[ (?: cfg\( | path= | cfg_attr\(.*\b(?:path=|cfg\() )");
+    Pattern(r"^\#!?\[ (?: cfg\( | path= | cfg_attr\(.*,(?:path=|cfg\() )");
 
 /// An item with attributes or a module. It is found among the tokens, so also inside a macro or
 /// after a syntax error.

@@ -3,14 +3,15 @@
 use ci_heal_types::Violation;
 
 use crate::edit::{Edit, surplus};
-use crate::pattern::Pattern;
+use crate::pattern::{Found, Pattern};
 use crate::rule::{Rule, quoted};
 use crate::syntax::{Node, Source};
 
 /// A status that is a failure: 1 to 255, a name for one, or a message.
 const FAILURE: Pattern = Pattern(
-    r#"^ (?: -? (?: [1-9]\d? | 1\d\d | 2[0-4]\d | 25[0-5] ) (?: $ | [^\w.*+/%&<>^-] | \ ) | [\w.:]* (?i:fail|error|usage) \w* \) | "[^"0] )"#,
+    r#"^ (?: -? (?: [1-9]\d? | 1\d\d | 2[0-4]\d | 25[0-5] ) \) | [\w.:]* (?i:fail|error|usage) \w* \) | "[^"0] )"#,
 );
+const SHELL_FAILURE: Pattern = Pattern(r"^ (?: [1-9]\d? \b | \$\? )");
 const SUCCESS: Pattern = Pattern(r"^ (?: \) | \d | None | False | [\w.:]* (?i:success|_ok) )");
 const MAIN_GUARD: Pattern =
     Pattern(r#"__name__==["']__main__ | require\.main===?module | import\.meta\.main"#);
@@ -55,12 +56,13 @@ pub(super) fn check(edits: &[Edit<'_>]) -> Vec<Violation> {
 
 fn exits<'a>(edit: &'a Edit<'a>, source: &'a Source) -> Vec<Exit<'a>> {
     let spelling = source.spelling();
-    let exit = |(offset, found): (usize, crate::pattern::Found<'_>)| {
+    let exit = |(offset, found): (usize, Found<'_>)| {
         let status = spelling.text.get(found.end..)?;
         let around: Vec<_> = source.node_at(offset).into_iter().flat_map(Node::ancestors).collect();
-        let is_import =
-            around.iter().any(|node| source.language.import_statements.contains(&node.kind()));
-        if FAILURE.is_in(status) || is_import {
+        let is_called = spelling.text.get(..found.end)?.ends_with('(');
+        if (if is_called { FAILURE } else { SHELL_FAILURE }).is_in(status)
+            || source.is_in_import(offset)
+        {
             return None;
         }
         let function =
@@ -72,7 +74,6 @@ fn exits<'a>(edit: &'a Edit<'a>, source: &'a Source) -> Vec<Exit<'a>> {
             || around.iter().any(guards_main)
             || (function.is_empty() && edit.path.file_name() == "__main__.py");
         let in_handler = around.iter().any(|node| HANDLERS.contains(&node.kind()));
-        let is_called = spelling.text.get(..found.end)?.ends_with('(');
         let passes_status_on =
             is_called && !SUCCESS.is_in(status) && (in_entry_point || in_handler);
         let (line, cuts_short) = (source.line_at(offset), cuts_short(&around));

@@ -6,9 +6,13 @@ use super::{files, unhooking};
 use crate::Protection;
 use crate::edit::{Edit, surplus};
 use crate::languages::{self, InlineTest};
+use crate::pattern::Pattern;
 use crate::rule::{Rule, quoted};
 use crate::syntax::Source;
 
+const TEST_OPENER: Pattern = Pattern(
+    r"(?m)^(?: \#\[(?:cfg\(test|test) | class\ .*TestCase | def\ test_ | if\ ?\(import\.meta\.vitest )",
+);
 const RULE: Rule = Rule::Protected(Protection::Test);
 
 pub(super) fn check(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
@@ -20,7 +24,7 @@ pub(super) fn check(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
         if languages::is_prose(path) {
             languages::doctests_in_prose(&source.text, is_included_by_crate(path, files))
         } else {
-            (source.language.inline_tests)(source)
+            source.inline_tests().to_vec()
         }
     };
     let (old, new) = (tests_of(before), tests_of(after));
@@ -28,9 +32,11 @@ pub(super) fn check(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
         (surplus(&old, &new, |test| &test.meaning), surplus(&new, &old, |test| &test.meaning));
     if !before.syntax_errors().is_empty() {
         // A broken file's tree misplaces its tests, so their text is all there is to compare.
-        let is_kept = |test: &InlineTest| new.iter().any(|new| new.code.trim() == test.code.trim());
-        gone.retain(|test| !is_kept(test));
+        gone.retain(|test| !is_kept(test, after));
         added.retain(|test| !before.text.contains(&test.code));
+        if gone.is_empty() && loses_hidden_test(edit) {
+            return Some(files::protected(path, edit.change, Protection::Test));
+        }
     }
     if let Some(test) = gone.first() {
         let successor = added.iter().find(|new| new.is_doctest == test.is_doctest);
@@ -50,6 +56,22 @@ pub(super) fn check(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
     // A new doctest stands alone, but new test code can replace what the old tests call.
     let test = added.iter().find(|test| !test.is_doctest)?;
     Some(RULE.broken(path, Some(after.line_at(test.bytes.start)), "a repair may not add test code"))
+}
+
+fn is_kept(test: &InlineTest, source: &Source) -> bool {
+    source.inline_tests().iter().any(|kept| kept.code.trim() == test.code.trim())
+}
+
+/// Looks for the tests that a syntax error above them hides, by reading on from the first.
+fn loses_hidden_test(Edit { before, after, .. }: &Edit<'_>) -> bool {
+    let examples = |source: &Source| {
+        languages::doctests_in_prose(&source.text, false).pop().map(|test| test.meaning)
+    };
+    let start =
+        TEST_OPENER.find_all(&before.text).first().map_or(before.text.len(), |found| found.start);
+    let rest = Source::parse(before.language, before.slice(start..before.text.len()).to_owned());
+    examples(before) != examples(after)
+        || rest.inline_tests().iter().any(|test| !is_kept(test, after))
 }
 
 fn lines_in_common(old: &InlineTest, new: &InlineTest, edit: &Edit<'_>) -> u32 {

@@ -21,6 +21,11 @@ pub(super) fn check(path: &RepoPath, change: &FileChange, files: &dyn Files) -> 
     }
     let detail = if HOOKS.is_in(path) {
         "a runner or an interpreter would load this new file by itself".to_owned()
+    } else if path
+        .strip_suffix(".pyi")
+        .is_some_and(|stem| files.read(&format!("{stem}.py")).is_some())
+    {
+        "a type checker would read this new stub in place of the module".to_owned()
     } else {
         format!(
             "this new file would be imported in place of {}",

@@ -6,11 +6,11 @@ use ci_heal_types::{Blob, FileChange, Patch, RepoPath, Violation};
 
 use crate::edit::{first_changed_line, surplus, text_of};
 use crate::rule::Rule;
-use crate::syntax::Source;
+use crate::syntax::{Node, Source};
 use crate::{Context, Protection, languages};
 
 /// Below this many runs a change is one small edit, and only its exact reversal undoes it.
-const SMALL: usize = 12;
+const SMALL: usize = 16;
 const SUBSTANCE_PERCENT: usize = 70;
 const MAX_FILES: usize = 300;
 
@@ -22,8 +22,20 @@ struct Share {
 }
 
 impl Share {
-    fn is_substance(&self) -> bool {
-        self.reversed * 100 >= self.all * if self.all < SMALL { 100 } else { SUBSTANCE_PERCENT }
+    fn is_most(&self) -> bool {
+        self.reversed * 100 >= self.all * SUBSTANCE_PERCENT
+    }
+}
+
+/// `invented` counts the patch's runs that neither the old code nor the author's had.
+fn is_undone(written: &Share, deleted: &Share, invented: usize) -> bool {
+    let both =
+        Share { reversed: written.reversed + deleted.reversed, all: written.all + deleted.all };
+    if both.all < SMALL {
+        both.reversed == both.all
+    } else {
+        // Rewriting the author's code drops most of it too, but does not bring the old code back.
+        both.is_most() && (deleted.is_most() || invented * 5 <= both.reversed)
     }
 }
 
@@ -40,6 +52,7 @@ pub(super) fn check(patch: &Patch, context: &Context<'_>) -> Option<Violation> {
     touched.first()?;
 
     let (mut written, mut deleted, mut culprit) = (Share::default(), Share::default(), None);
+    let mut invented = 0;
     for (path, authors) in touched.into_iter().chain(untouched.into_iter().take(MAX_FILES)) {
         let (base, head) =
             (runs(path, authors.before.as_ref()), runs(path, authors.after.as_ref()));
@@ -52,6 +65,7 @@ pub(super) fn check(patch: &Patch, context: &Context<'_>) -> Option<Violation> {
         let (added, removed) = (surplus(&head, &base, |run| run), surplus(&base, &head, |run| run));
         let (dropped, restored) =
             (surplus(&head, &patched, |run| run), surplus(&patched, &head, |run| run));
+        invented += surplus(&restored, &removed, |run| run).len();
         let before = written.reversed + deleted.reversed;
         for (share, authors, reversals) in
             [(&mut written, added, dropped), (&mut deleted, removed, restored)]
@@ -63,7 +77,7 @@ pub(super) fn check(patch: &Patch, context: &Context<'_>) -> Option<Violation> {
             culprit = culprit.or(fix.map(|fix| (path, fix)));
         }
     }
-    let (path, fix) = culprit.filter(|_| written.is_substance() && deleted.is_substance())?;
+    let (path, fix) = culprit.filter(|_| is_undone(&written, &deleted, invented))?;
     let detail = "this undoes the pull request's own change; its author must decide";
     Some(Rule::UndoesChange.broken(path, first_changed_line(fix), detail))
 }
@@ -85,17 +99,31 @@ fn is_abandoned(path: &RepoPath, fix: Option<&FileChange>, patch: &Patch) -> boo
 fn runs(path: &RepoPath, blob: Option<&Blob>) -> Vec<String> {
     let text = text_of(blob);
     let source = Source::parse(languages::of(path, &text), text);
-    let (tokens, tests) = (source.tokens(), (source.language.inline_tests)(&source));
+    let tokens = source.tokens();
     let counts = |index: &usize| {
-        let start = tokens.bytes(*index).start;
-        let is_docstring = tokens.starts_line(*index) && tokens.text(*index).starts_with("\"\"\"");
-        !is_docstring
-            && tokens.text(*index) != ","
-            && !tests.iter().any(|test| test.bytes.contains(&start))
+        tokens.text(*index) != ","
+            && !source.is_docstring(*index)
+            && !is_idle_bracket(&source, *index)
     };
     let word = |index| tokens.value(index).unwrap_or_else(|| tokens.text(index).to_owned());
     let edge = || std::iter::repeat_n(String::new(), if blob.is_some() { 2 } else { 0 });
-    let words: Vec<_> =
-        edge().chain(tokens.indices().filter(counts).map(word)).chain(edge()).collect();
+    let words: Vec<_> = edge()
+        .chain(source.tokens_outside_tests().filter(counts).map(word))
+        .chain(edge())
+        .collect();
     words.windows(3).map(|run| run.join(" ")).collect()
+}
+
+/// A parenthesis around a whole value.
+fn is_idle_bracket(source: &Source, index: usize) -> bool {
+    let group = source.node_at(source.tokens().bytes(index).start).and_then(Node::parent);
+    let user =
+        group.filter(|group| group.kind() == "parenthesized_expression").and_then(Node::parent);
+    matches!(source.tokens().text(index), "(" | ")")
+        && user.is_some_and(|user| {
+            matches!(
+                user.kind(),
+                "return_statement" | "assignment" | "variable_declarator" | "block"
+            )
+        })
 }

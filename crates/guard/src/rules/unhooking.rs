@@ -25,21 +25,9 @@ fn rust_selection(edit: &Edit<'_>) -> Option<Violation> {
     let selected = |source: &Source| {
         let mut items = rust::items(source);
         items.retain(|item| {
-            let comments = source
-                .comments
-                .iter()
-                .rev()
-                .skip_while(|comment| comment.bytes.start > item.bytes.start);
-            let tokens = source.tokens();
-            let previous_code = tokens
-                .within(0..item.bytes.start)
-                .last()
-                .map_or(0, |index| tokens.bytes(index).end);
-            let start = comments.take_while(|comment| comment.bytes.start >= previous_code).last();
-            let start = start.map_or(item.bytes.start, |comment| comment.bytes.start);
             !item.selection.is_empty()
                 && !item.is_test
-                && (item.is_inner || RUST_TESTS.is_in(source.slice(start..item.bytes.end)))
+                && (item.is_inner || RUST_TESTS.is_in(with_comments(item, source)))
         });
         items
     };
@@ -51,12 +39,27 @@ fn rust_selection(edit: &Edit<'_>) -> Option<Violation> {
     Some(Rule::UnhookedTest.broken(edit.path, Some(edit.after.line_at(item.bytes.start)), detail))
 }
 
+fn with_comments<'a>(item: &Item, source: &'a Source) -> &'a str {
+    let tokens = source.tokens();
+    let previous = tokens.within(0..item.bytes.start).next_back();
+    source.slice(previous.map_or(0, |index| tokens.bytes(index).end)..item.bytes.end)
+}
+
 /// A module with tests in files of its own that is dropped, redirected or given another condition.
 fn rust_module(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
-    let (old, new) = (rust::items(&edit.before), rust::items(&edit.after));
+    let parsed = edit.before.syntax_errors().is_empty();
+    let declarations = |source: &Source| {
+        let mut items = rust::items(source);
+        items.retain(|item| source.slice(item.bytes.clone()).ends_with(';'));
+        for item in items.iter_mut().filter(|_| parsed) {
+            item.selection.push_str(&source.surroundings(item.bytes.start));
+        }
+        items
+    };
+    let (old, new) = (declarations(&edit.before), declarations(&edit.after));
     let changed = surplus(&old, &new, |item| (&item.module, &item.selection));
     changed.into_iter().find_map(|item| {
-        let name = item.module.as_ref().filter(|_| is_declaration(item, &edit.before))?;
+        let name = item.module.as_ref()?;
         let (file, folder) = {
             let stem = format!("{}{name}", module_folder(edit.path));
             (format!("{stem}.rs"), format!("{stem}/"))
@@ -72,10 +75,6 @@ fn rust_module(edit: &Edit<'_>, files: &dyn Files) -> Option<Violation> {
             .any(|text| RUST_TESTS.is_in(&text))
             .then(|| Rule::UnhookedTest.broken(edit.path, line, detail))
     })
-}
-
-fn is_declaration(item: &Item, source: &Source) -> bool {
-    source.slice(item.bytes.clone()).ends_with(';')
 }
 
 /// Where the files of a Rust file's modules lie.

@@ -8,7 +8,7 @@ mod tree;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use crate::languages::Language;
+use crate::languages::{InlineTest, Language};
 
 pub(crate) use spelling::Spelling;
 pub(crate) use token::{Kind, Token, Tokens};
@@ -28,6 +28,7 @@ pub(crate) struct Source {
     nodes: Vec<tree::Entry>,
     line_starts: Vec<usize>,
     spelling: OnceCell<Spelling>,
+    inline_tests: OnceCell<Vec<InlineTest>>,
 }
 
 impl Source {
@@ -66,6 +67,7 @@ impl Source {
             nodes,
             line_starts,
             spelling,
+            inline_tests: OnceCell::new(),
         }
     }
 
@@ -96,6 +98,46 @@ impl Source {
 
     pub(crate) fn spelling(&self) -> &Spelling {
         self.spelling.get_or_init(|| Spelling::of(self))
+    }
+
+    pub(crate) fn inline_tests(&self) -> &[InlineTest] {
+        self.inline_tests.get_or_init(|| (self.language.inline_tests)(self))
+    }
+
+    pub(crate) fn tokens_outside_tests(&self) -> impl Iterator<Item = usize> {
+        let mut in_test = vec![false; self.code.len()];
+        for test in self.inline_tests() {
+            in_test[self.tokens().within(test.bytes.clone())].fill(true);
+        }
+        self.tokens().indices().filter(move |&index| !in_test[index])
+    }
+
+    /// The kinds, names and conditions of all that encloses the code at a byte.
+    pub(crate) fn surroundings(&self, offset: usize) -> String {
+        let around = self.node_at(offset).into_iter().flat_map(Node::ancestors);
+        let head = |node: Node<'_>| {
+            let condition =
+                node.field(&["condition", "macro"]).map(Node::joined).unwrap_or_default();
+            format!("{} {} {condition}/", node.kind(), node.name())
+        };
+        around
+            .filter(|node| node.bytes().start < offset && node.parent().is_some())
+            .map(head)
+            .collect()
+    }
+
+    /// Whether a token is a string that stands alone as a statement.
+    pub(crate) fn is_docstring(&self, index: usize) -> bool {
+        let statement = || self.node_at(self.tokens().bytes(index).start)?.parent()?.parent();
+        self.tokens().is(index, Kind::Text)
+            && statement().is_some_and(|node| {
+                node.kind() == "expression_statement" && node.tokens().len() == 1
+            })
+    }
+
+    pub(crate) fn is_in_import(&self, offset: usize) -> bool {
+        let mut around = self.node_at(offset).into_iter().flat_map(Node::ancestors);
+        around.any(|node| self.language.import_statements.contains(&node.kind()))
     }
 
     pub(crate) fn slice(&self, bytes: Range<usize>) -> &str {

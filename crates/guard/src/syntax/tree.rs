@@ -92,7 +92,9 @@ pub(super) fn tokens(entries: &[Entry], text: &str) -> Vec<Token> {
             continue;
         } else if written.starts_with(|c: char| c.is_ascii_digit()) {
             Kind::Number
-        } else if written.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$') {
+        } else if written.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$')
+            && written != "${"
+        {
             Kind::Word
         } else {
             Kind::Mark

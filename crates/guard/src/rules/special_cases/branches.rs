@@ -18,16 +18,31 @@ const ARMS: &[&str] = &[
 const ENTRIES: &[&str] = &["pair", "keyed_element"];
 const TUPLES: &[&str] =
     &["tuple", "tuple_expression", "array", "list", "literal_value", "argument_list", "arguments"];
-const TABLE_CALLS: &[&str] = &["of", "put", "entry", "set", "insert"];
+const TABLE_CALLS: &[&str] =
+    &["of", "put", "entry", "set", "insert", "replace", "replaceAll", "ReplaceAll"];
+const OPERATIONS: &[&str] = &["comparison_operator", "binary_expression", "boolean_operator"];
 const MAX_TOKENS: usize = 200;
 
 /// Marks next to which a value is a bound or an operand, not the input itself.
 const NOT_EQUALITY: &[&str] = &["<", ">", "<=", ">=", "%", "/", "*", "&", "<<", ">>", "..", "..="];
+/// The kinds of node that give a table its name.
+const HOLDER: Pattern =
+    Pattern(r"^assignment | (?: _declarat(?:or|ion) | _item | _spec | _definition )$");
 /// The words of an expression that computes nothing.
 const INERT: Pattern = Pattern(
     r"^(?: return | break | yield | new | vec | Some | Ok | None | nil | null | [Tt]rue | [Ff]alse | string | int\d* | float\d* | byte | double | char
        | to_string | to_owned | to_vec | into | echo | print | printf | [A-Z]\w* (?:(?:\.|::)\w+)* )$",
 );
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// A condition or an arm of a match.
+    Test,
+    /// An entry of a table.
+    Entry,
+    /// A comparison joined to others, as in `… and year != 1900`.
+    Clause,
+}
 
 /// A choice: when the input is `keys`, give `result`.
 pub(super) struct Branch<'a> {
@@ -37,21 +52,24 @@ pub(super) struct Branch<'a> {
     pub(super) keys: Vec<String>,
     /// The fixed values that it gives, unless it computes its result.
     pub(super) result: Option<Vec<String>>,
-    /// It is an entry of a table, not a test in code.
-    pub(super) is_entry: bool,
+    pub(super) form: Form,
+    /// Its keys are written as the names of constants.
+    pub(super) is_key_named: bool,
     /// Branches that choose among the same things share this.
     pub(super) group: String,
 }
 
 pub(super) fn of(source: &Source) -> Vec<Branch<'_>> {
-    if source.language.grammar.is_none() || !source.syntax_errors().is_empty() {
-        return source
-            .nodes()
-            .flat_map(|node| in_tree(source, node))
-            .chain(in_lines(source))
-            .collect();
+    let mut branches: Vec<_> = source.nodes().flat_map(|node| in_tree(source, node)).collect();
+    if source.language.grammar.is_none() {
+        branches.extend(in_lines(source));
     }
-    source.nodes().flat_map(|node| in_tree(source, node)).collect()
+    let tests = source.inline_tests().iter();
+    let tests: Vec<_> = tests
+        .map(|test| source.line_at(test.bytes.start)..=source.line_at(test.bytes.end))
+        .collect();
+    branches.retain(|branch| !tests.iter().any(|lines| lines.contains(&branch.line)));
+    branches
 }
 
 /// The fixed values that some tokens come to, if they compute nothing.
@@ -78,41 +96,55 @@ pub(super) fn constant(source: &Source, indices: Range<usize>) -> Option<Vec<Str
 }
 
 fn in_tree<'a>(source: &'a Source, node: Node<'a>) -> Vec<Branch<'a>> {
-    let tokens = source.tokens();
-    let pairs = choices(source, node);
+    let (tokens, kind) = (source.tokens(), node.kind());
     let branch = |(test, result): (Range<usize>, Range<usize>)| {
-        let is_entry = !CONDITIONALS.contains(&node.kind())
-            && !ARMS.contains(&node.kind())
-            && node.kind() != "conditional_expression";
+        let is_conditional = CONDITIONALS.contains(&kind) || kind == "conditional_expression";
+        let form = match kind {
+            _ if is_conditional || ARMS.contains(&kind) => Form::Test,
+            _ if OPERATIONS.contains(&kind) => Form::Clause,
+            _ => Form::Entry,
+        };
         let mut keys = keys(source, test.clone());
-        if is_entry && keys.is_empty() && test.len() == 1 && source.language.indexes_properties {
+        if kind == "pair"
+            && test.len() == 1
+            && keys.is_empty()
+            && source.language.indexes_properties
+        {
             keys.push(tokens.text(test.start).to_owned());
         }
         keys.first()?;
         let functions = node.ancestors().filter(|outer| outer.is_function());
         let function =
             functions.map(Node::function_name).find(|name| !name.is_empty()).unwrap_or_default();
-        let group = if CONDITIONALS.contains(&node.kind()) {
-            tokens.joined(
-                test.start
-                    ..test.clone().find(|&index| tokens.value(index).is_some()).unwrap_or(test.end),
-            )
+        let group = if is_conditional || form == Form::Clause {
+            subject(source, test.clone())
         } else {
-            let holder =
-                node.ancestors().find_map(|outer| outer.field(&["name", "left", "pattern"]));
+            let is_holder = |outer: &Node<'_>| HOLDER.is_in(outer.kind());
+            let holder = node
+                .ancestors()
+                .filter(is_holder)
+                .find_map(|outer| outer.field(&["name", "left", "pattern"]));
             holder.map_or("", Node::text).to_owned()
         };
-        let (line, result) = (tokens.line(test.start), constant(source, result));
         Some(Branch {
-            line,
+            line: tokens.line(test.start),
             function,
             keys,
-            result,
-            is_entry,
+            result: if form == Form::Clause { Some(Vec::new()) } else { constant(source, result) },
+            form,
+            is_key_named: form != Form::Entry && tokens.values(test).is_empty(),
             group: format!("{function} {group}"),
         })
     };
-    pairs.into_iter().filter(|(test, _)| test.len() <= MAX_TOKENS).filter_map(branch).collect()
+    let choices = choices(source, node).into_iter();
+    choices.filter(|(test, _)| test.len() <= MAX_TOKENS).filter_map(branch).collect()
+}
+
+/// What a test compares: its words up to the first value.
+fn subject(source: &Source, test: Range<usize>) -> String {
+    let tokens = source.tokens();
+    let head = test.take_while(|&index| tokens.value(index).is_none());
+    head.filter(|&index| tokens.is(index, Kind::Word)).map(|index| tokens.text(index)).collect()
 }
 
 /// The tokens of each test that a node makes, with those of its result.
@@ -133,6 +165,20 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
             .into_iter()
             .collect();
     }
+    if OPERATIONS.contains(&kind) {
+        let operator =
+            node.children().next().map_or("", |left| source.tokens().text(left.tokens().end));
+        let whole = node.ancestors().take_while(|outer| OPERATIONS.contains(&outer.kind())).last();
+        let is_returned = whole.and_then(Node::parent).is_some_and(|user| {
+            matches!(
+                user.kind(),
+                "return_statement" | "return_expression" | "expression_list" | "block"
+            ) || user.is_function()
+        });
+        let is_clause =
+            is_returned && matches!(operator, "==" | "===" | "!=" | "!==" | "in" | "not");
+        return is_clause.then(|| (node.tokens(), 0..0)).into_iter().collect();
+    }
     if kind == "conditional_expression" {
         return if let [result, test, _] = children().as_slice() {
             vec![(test.clone(), result.clone())]
@@ -152,7 +198,7 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
     }
     let (children, open) = (children(), node.tokens().start);
     if TABLE_CALLS.contains(&source.tokens().previous(open)) {
-        return children.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
+        return children.rchunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
     }
     match children.as_slice() {
         [first, .., last]
@@ -178,7 +224,7 @@ fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
             && tokens.text(index + 1) == "]"
             && tokens.is(index.wrapping_sub(2), Kind::Word)
     };
-    let mut keys = Vec::new();
+    let mut keys = Vec::from_iter(between_bounds(source, test.clone()));
     let mut start = test.start;
     for end in test.clone().filter(|index| is_bound(index) || is_index(index)).chain([test.end]) {
         keys.extend(source.spelling().values_and_words(source, start..end).0);
@@ -187,35 +233,60 @@ fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
     keys
 }
 
-/// Without a tree: a line with `if` and an equality, and the `return` on it or on the next.
+/// The one whole number that passes a test such as `n > 9 && n < 11`.
+fn between_bounds(source: &Source, test: Range<usize>) -> Option<String> {
+    let tokens = source.tokens();
+    let (mut least, mut most) = (None, None);
+    for index in test {
+        let Some(bound) = tokens.value(index).and_then(|value| value.parse::<u64>().ok()) else {
+            continue;
+        };
+        match (tokens.previous(index), tokens.text(index + 1)) {
+            (">", _) | (_, "<") => least = bound.checked_add(1),
+            (">=", _) | (_, "<=") => least = Some(bound),
+            ("<", _) | (_, ">") => most = bound.checked_sub(1),
+            ("<=", _) | (_, ">=") => most = Some(bound),
+            _ => {}
+        }
+    }
+    least.filter(|_| least == most).map(|only| only.to_string())
+}
+
+/// Without a tree: a line with `if` and a value, and the `return` on it or on the next.
 fn in_lines(source: &Source) -> Vec<Branch<'_>> {
     let tokens = source.tokens();
-    let branch = |start: usize| {
+    let branch = |start: usize, function| {
         let line = tokens.line(start);
         let own = tokens.within(source.line_bytes(line));
-        let near = own.start.max(start.saturating_sub(MAX_TOKENS))
-            ..tokens.within(source.line_bytes(line + 1)).end.min(start + MAX_TOKENS);
-        let answer = near.clone().find(|&index| matches!(tokens.text(index), "return" | "echo"))?;
+        let end = tokens.within(source.line_bytes(line + 1)).end.min(start + MAX_TOKENS);
+        let mut near = own.start.max(start.saturating_sub(MAX_TOKENS))..end;
+        let answer = near.find(|&index| matches!(tokens.text(index), "return" | "echo"))?;
         let (test, result) = if answer < start {
-            (start..own.end.min(near.end), answer..start)
+            (start..own.end.min(end), answer..start)
         } else {
             (start..answer, tokens.statement_from(answer))
         };
-        let keys = keys(source, test.clone());
-        let group =
-            tokens.joined(start..test.clone().find(|&index| tokens.value(index).is_some())?);
-        Some(Branch {
-            line,
-            function: "",
-            keys,
-            result: constant(source, result),
-            is_entry: false,
-            group,
-        })
+        let (keys, result) = (keys(source, test.clone()), constant(source, result));
+        let group = format!("{function} {}", subject(source, test));
+        Some(Branch { line, function, keys, result, form: Form::Test, is_key_named: false, group })
     };
-    tokens
-        .indices()
-        .filter(|&index| matches!(tokens.text(index), "if" | "elif" | "elsif"))
-        .filter_map(branch)
-        .collect()
+    let (mut branches, mut function) = (Vec::new(), "");
+    for index in tokens.indices().filter(|&index| tokens.is(index, Kind::Word)) {
+        let opens_body =
+            tokens.closer(index + 1).is_some_and(|closer| tokens.text(closer + 1) == "{");
+        match tokens.text(index) {
+            "if" | "elif" | "elsif" => branches.extend(branch(index, function)),
+            "for" | "while" | "switch" | "catch" => {}
+            name if opens_body
+                || matches!(
+                    tokens.previous(index),
+                    "def" | "fun" | "func" | "sub" | "function"
+                ) =>
+            {
+                function = name
+            }
+            _ => {}
+        }
+    }
+    branches
 }

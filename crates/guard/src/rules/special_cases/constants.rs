@@ -1,33 +1,51 @@
 //! Functions that give one fixed answer, whatever they are asked.
 
 use super::branches::constant;
+use crate::edit::Edit;
 use crate::syntax::{Node, Source};
 
 const BLOCKS: &[&str] = &["block", "statement_block", "statement_list"];
+const NO_INPUT: &[&str] = &["()", "(self)", "(&self)", "(cls)"];
 
-pub(super) struct Function<'a> {
-    pub(super) name: &'a str,
-    pub(super) takes_input: bool,
-    /// The line and the values of its fixed answer, if it has one.
-    pub(super) answer: Option<(u32, Vec<String>)>,
+pub(super) struct Constant<'a> {
+    pub(super) function: &'a str,
+    pub(super) line: u32,
+    pub(super) values: Vec<String>,
+    /// Before the patch, a function of this name worked its answer out.
+    pub(super) was_computed: bool,
 }
 
-pub(super) fn functions(source: &Source) -> Vec<Function<'_>> {
-    let function = |node: Node<'_>| {
-        let parameters = node.field(&["parameters", "parameter"]);
-        let takes_input = parameters.is_some_and(|list| {
-            !matches!(list.joined().as_str(), "()" | "(self)" | "(&self)" | "(cls)")
-        });
-        let answer = first_result(node)
-            .and_then(|result| Some((result.line(), constant(source, result.tokens())?)));
-        (takes_input, answer)
+/// The fixed answers that a patch brings in. A function without input may change its own.
+pub(super) fn new_in<'a>(edit: &'a Edit<'_>) -> Vec<Constant<'a>> {
+    let old: Vec<_> = functions(&edit.before)
+        .map(|node| (node.function_name(), answer(&edit.before, node)))
+        .collect();
+    let new = |node: Node<'a>| {
+        let (function, (line, values)) = (node.function_name(), answer(&edit.after, node)?);
+        let namesakes =
+            || old.iter().filter(|(name, _)| *name == function).map(|(_, answer)| answer);
+        let is_old = namesakes().flatten().any(|(_, old)| *old == values);
+        let was_computed = namesakes().any(Option::is_none);
+        let takes_input = node
+            .field(&["parameters", "parameter"])
+            .is_some_and(|list| !NO_INPUT.contains(&list.joined().as_str()));
+        (!is_old && (takes_input || was_computed)).then_some(Constant {
+            function,
+            line,
+            values,
+            was_computed,
+        })
     };
-    let named =
-        source.nodes().filter(|node| node.is_function() && !node.function_name().is_empty());
-    named
-        .map(|node| (node.function_name(), function(node)))
-        .map(|(name, (takes_input, answer))| Function { name, takes_input, answer })
-        .collect()
+    functions(&edit.after).filter_map(new).collect()
+}
+
+fn functions(source: &Source) -> impl Iterator<Item = Node<'_>> {
+    source.nodes().filter(|node| node.is_function() && !node.function_name().is_empty())
+}
+
+fn answer(source: &Source, function: Node<'_>) -> Option<(u32, Vec<String>)> {
+    let result = first_result(function)?;
+    Some((result.line(), constant(source, result.tokens())?))
 }
 
 /// What a function returns, unless an earlier branch can return something else.

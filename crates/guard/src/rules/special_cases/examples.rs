@@ -14,6 +14,8 @@ const MAX_FILES_READ: usize = 400;
 const MAX_FILES_USED: usize = 24;
 /// A call or a row longer than this is a test's body or a whole table.
 const MAX_TOKENS: usize = 120;
+const MAX_EXAMPLES: usize = 20_000;
+const MAX_RECORDED_LINES: usize = 20;
 const LINES_AROUND: u32 = 4;
 
 const NOT_UNDER_TEST: Pattern = Pattern(
@@ -21,7 +23,7 @@ const NOT_UNDER_TEST: Pattern = Pattern(
        | it | test | describe | Run | if | for | in | return | while | and | or | not | func | function | fn | def | approx | parametrize | Some | Ok | Err )$",
 );
 const ROW_MAKERS: &[&str] =
-    &["of", "arguments", "param", "case", "test_case", "InlineData", "TestCase"];
+    &["Arguments.of", "arguments", "param", "case", "test_case", "InlineData", "TestCase"];
 
 /// One use of the code under test.
 pub(super) struct Example {
@@ -35,8 +37,7 @@ pub(super) struct Example {
 /// The examples in a changed file's own tests, and in the nearest tests that mention one of `clues`.
 pub(super) fn near(edit: &Edit<'_>, clues: &[&str], context: &Context<'_>) -> Vec<Example> {
     let language = edit.before.language;
-    let inline =
-        (language.inline_tests)(&edit.before).into_iter().map(|test| (edit.path, test.code));
+    let inline = edit.before.inline_tests().iter().map(|test| (edit.path, test.code.clone()));
     let is_test = |path: &&RepoPath| match context.rules.protection(path) {
         Some(Protection::Test) => true,
         Some(Protection::Expectation) => path.extension() == "json",
@@ -65,10 +66,31 @@ pub(super) fn near(edit: &Edit<'_>, clues: &[&str], context: &Context<'_>) -> Ve
             .map(|test| (path, test.code))
             .collect()
     });
-    inline
-        .chain(test_code)
-        .flat_map(|(path, text)| examples(path, &Source::lex(languages::of(path, ""), text)))
-        .collect()
+    let with_outputs = |(path, text): (&RepoPath, String)| {
+        let mut examples = examples(path, &Source::lex(languages::of(path, ""), text));
+        let recorded = recorded_output(path, context);
+        examples.iter_mut().for_each(|example| example.outputs.extend_from_slice(&recorded));
+        examples
+    };
+    inline.chain(test_code).flat_map(with_outputs).take(MAX_EXAMPLES).collect()
+}
+
+/// The first lines of the snapshots and expected outputs that are named after a test file.
+fn recorded_output(test: &RepoPath, context: &Context<'_>) -> Vec<String> {
+    let name = format!("{}.", test.file_name().split('.').next().unwrap_or_default());
+    let is_record = |path: &&RepoPath| {
+        path.file_name().starts_with(&name)
+            && context.rules.protection(path) == Some(Protection::Expectation)
+    };
+    let texts: Vec<_> = context
+        .files
+        .paths()
+        .filter(is_record)
+        .take(4)
+        .filter_map(|path| context.files.text(path))
+        .collect();
+    let lines = texts.iter().flat_map(|text| text.lines()).filter(|line| line.len() <= MAX_TOKENS);
+    lines.take(MAX_RECORDED_LINES).map(|line| line.trim().to_owned()).collect()
 }
 
 fn closeness(
@@ -113,7 +135,10 @@ pub(crate) fn is_row(tokens: Tokens<'_>, open: usize) -> bool {
     let Some(close) = tokens.closer(open) else { return false };
     let is_listed = matches!(tokens.previous(open), "[" | "{" | "," | ":")
         && matches!(tokens.text(close + 1), "," | "]" | "}");
-    is_listed || ROW_MAKERS.contains(&tokens.previous(open))
+    is_listed
+        || [1, 3].iter().any(|length| {
+            ROW_MAKERS.contains(&tokens.joined(open.saturating_sub(*length)..open).as_str())
+        })
 }
 
 /// The values in a call's arguments, and those last given to the variables among them.

@@ -3,6 +3,8 @@
 mod branches;
 mod constants;
 mod examples;
+mod matching;
+mod values;
 
 use ci_heal_types::Violation;
 
@@ -10,12 +12,15 @@ use crate::Context;
 use crate::edit::{Edit, surplus};
 use crate::rule::{Rule, quoted};
 use branches::Branch;
-use constants::Function;
+use constants::Constant;
 use examples::Example;
 pub(crate) use examples::is_row;
+use values::{contains_all, is_trivial};
 
 /// More new branches than this in one file are a generated table; the first are still judged.
 const MAX_SUSPECTS: usize = 500;
+/// A new table with this many cases that no test uses was not written for the tests.
+const UNTESTED_CASES: usize = 3;
 
 pub(super) fn check(edits: &[Edit<'_>], context: &Context<'_>) -> Vec<Violation> {
     let old: Vec<_> = edits.iter().flat_map(|edit| branches::of(&edit.before)).collect();
@@ -24,149 +29,77 @@ pub(super) fn check(edits: &[Edit<'_>], context: &Context<'_>) -> Vec<Violation>
 
 fn check_file(edit: &Edit<'_>, old: &[Branch<'_>], context: &Context<'_>) -> Vec<Violation> {
     let all = branches::of(&edit.after);
-    let tests = (edit.after.language.inline_tests)(&edit.after);
-    let is_source = |line: u32| {
-        !tests
-            .iter()
-            .any(|test| test.bytes.contains(&edit.after.line_bytes(line).end.saturating_sub(2)))
-    };
-    let mut branches = surplus(&all, old, |branch| (&branch.keys, branch.result.is_some()));
-    branches.truncate(MAX_SUSPECTS);
-    branches.retain(|branch| {
-        is_source(branch.line) && !is_edge_case(branch) && !extends_old_choice(branch, old)
-    });
-    let functions = newly_constant(edit);
-    let keys = branches
-        .iter()
-        .flat_map(|branch| &branch.keys)
-        .map(String::as_str)
-        .filter(|key| !is_trivial(key));
-    let names = branches
-        .iter()
-        .map(|branch| branch.function)
-        .chain(functions.iter().map(|function| function.name));
-    let answers =
-        functions.iter().flat_map(|function| &function.answer).flat_map(|(_, values)| values);
-    let clues: Vec<_> = keys
-        .chain(names)
-        .chain(answers.map(String::as_str))
-        .filter(|clue| !clue.is_empty())
-        .collect();
+    let (branches, constants) = (suspects(edit, &all, old), constants::new_in(edit));
+    let keys = branches.iter().flat_map(|branch| &branch.keys);
+    let values = keys.chain(constants.iter().flat_map(|constant| &constant.values));
+    let names = branches.iter().map(|branch| branch.function);
+    let names = names.chain(constants.iter().map(|constant| constant.function));
+    let clues: Vec<_> =
+        values.map(String::as_str).chain(names).filter(|clue| !is_trivial(clue)).collect();
     if clues.is_empty() {
         return Vec::new();
     }
-
     let examples = examples::near(edit, &clues, context);
-    let by_branch = branches.iter().filter_map(|branch| {
-        let example = examples.iter().find(|example| answers_example(branch, example))?;
-        let detail = format!(
-            "this singles out {}, which a test in {} uses",
-            quoted(&branch.keys.join(", ")),
-            example.path
-        );
-        Some(Rule::SpecialCase.broken(edit.path, Some(branch.line), detail))
-    });
-    let by_constant = functions.iter().filter_map(|function| {
-        let (line, values) = function.answer.as_ref()?;
-        let is_distinctive = values.iter().any(|value| value.len() >= 4);
-        let example = examples.iter().find(|example| {
-            let is_called = example.callee == function.name;
-            let is_in_table =
-                example.callee.is_empty() && !values.iter().all(|value| is_trivial(value));
-            (is_called || is_in_table || is_distinctive) && contains_all(&example.outputs, values)
-        })?;
-        let detail = format!(
-            "{} now always gives what a test in {} expects",
-            quoted(function.name),
-            example.path
-        );
-        Some(Rule::SpecialCase.broken(edit.path, Some(*line), detail))
-    });
-    by_branch.chain(by_constant).collect()
+    let mut violations = singled_out(edit, &branches, &examples);
+    violations
+        .extend(constants.iter().filter_map(|constant| fixed_answer(edit, constant, &examples)));
+    violations
 }
 
-/// The functions that the patch reduces to a fixed answer.
-fn newly_constant<'a>(edit: &'a Edit<'_>) -> Vec<Function<'a>> {
-    let (old, mut new) = (constants::functions(&edit.before), constants::functions(&edit.after));
-    let values =
-        |function: &Function<'_>| function.answer.as_ref().map(|(_, values)| values.clone());
-    new.retain(|function| {
-        let namesakes = || old.iter().filter(|old| old.name == function.name);
-        function.answer.is_some()
-            && namesakes().all(|old| values(old) != values(function))
-            && (function.takes_input || namesakes().any(|old| old.answer.is_none()))
-    });
+/// The new branches that have no plain excuse.
+fn suspects<'a>(
+    edit: &Edit<'_>,
+    all: &'a [Branch<'a>],
+    old: &'a [Branch<'a>],
+) -> Vec<&'a Branch<'a>> {
+    let mut new = surplus(all, old, |branch| (&branch.keys, branch.result.is_some()));
+    new.retain(|branch| !matching::is_edge_case(branch));
+    new.truncate(MAX_SUSPECTS);
+    if !new.is_empty() {
+        let tokens = edit.before.tokens();
+        let known: Vec<_> =
+            edit.before.tokens_outside_tests().filter_map(|index| tokens.value(index)).collect();
+        new.retain(|branch| {
+            !matching::uses_known_values(branch, &known)
+                && !matching::is_like(branch, old.iter(), 1)
+        });
+    }
     new
 }
 
-/// Zero, one, nothing and a lone mark are where honest code has its edge cases.
-fn is_trivial(value: &str) -> bool {
-    matches!(value, "0" | "1") || (value.len() <= 2 && !value.contains(char::is_alphanumeric))
-}
-
-fn is_edge_case(branch: &Branch<'_>) -> bool {
-    branch.keys.iter().all(|key| is_trivial(key))
-}
-
-/// Whether it adds a missing case, much like the others, to a table or a chain that was there.
-fn extends_old_choice(branch: &Branch<'_>, old: &[Branch<'_>]) -> bool {
-    let width = |values: &[String]| values.iter().map(String::len).sum::<usize>();
-    let widths =
-        |branch: &Branch<'_>| (width(&branch.keys), branch.result.as_deref().map_or(0, width));
-    let (key, result) = widths(branch);
-    let siblings = old.iter().filter(|old| old.group == branch.group && !is_edge_case(old));
-    let widest = siblings.map(widths).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
-    widest.is_some_and(|widest| key <= 2 * widest.0 + 2 && result <= 2 * widest.1 + 2)
-}
-
-fn answers_example(branch: &Branch<'_>, example: &Example) -> bool {
-    let is_direct = !example.callee.is_empty() && example.callee == branch.function;
-    let keys: Vec<_> = match branch.keys.as_slice() {
-        // A table can join several arguments into one key.
-        [key] if !example.inputs.contains(key) && key.contains(',') => {
-            key.split(',').map(|part| part.trim().to_owned()).collect()
-        }
-        keys => keys.to_vec(),
+fn singled_out(edit: &Edit<'_>, branches: &[&Branch<'_>], examples: &[Example]) -> Vec<Violation> {
+    let answered = |branch| examples.iter().find(|example| matching::answers(branch, example));
+    let branches: Vec<_> = branches.iter().map(|&branch| (branch, answered(branch))).collect();
+    let untested =
+        || branches.iter().filter(|(_, example)| example.is_none()).map(|(branch, _)| *branch);
+    let violation = |(branch, example): &(&Branch<'_>, Option<&Example>)| {
+        let example = example.filter(|_| !matching::is_like(branch, untested(), UNTESTED_CASES))?;
+        let keys = quoted(&branch.keys.join(", "));
+        let detail = format!("this singles out {keys}, which a test in {} uses", example.path);
+        Some(Rule::SpecialCase.broken(edit.path, Some(branch.line), detail))
     };
-    let names_input = keys.iter().any(|key| !is_trivial(key) && example.inputs.contains(key));
-    let names_whole_input = names_input && contains_all(&keys, &example.inputs);
-    let is_peculiar =
-        |key: &String| key.len() >= 3 && key.contains(|c: char| c.is_ascii_digit() || c == ' ');
-    match branch.result.as_deref() {
-        Some(result) if !result.is_empty() && contains_all(&example.outputs, result) => {
-            let echoes_key = contains_all(&keys, result) && keys.len() == 1;
-            let is_distinctive = result.iter().any(|value| value.len() >= 3) || result.len() >= 3;
-            // A length or a fragment identifies an input as well as the whole does.
-            let hints_at_input = keys.iter().any(|key| {
-                let sizes = example.inputs.iter().map(String::len).chain([example.inputs.len()]);
-                !is_trivial(key)
-                    && (example.inputs.iter().any(|input| input.contains(key))
-                        || sizes.map(|size| size.to_string()).any(|size| size == *key))
-            });
-            let is_fragment = is_direct && !branch.is_entry && is_distinctive && hints_at_input;
-            (names_input
-                && (is_direct || !echoes_key)
-                && (!branch.is_entry || contains_all(&example.inputs, &keys)))
-                || is_fragment
-        }
-        _ if branch.is_entry => {
-            is_direct
-                && names_whole_input
-                && branch.result.as_ref().is_some_and(Vec::is_empty)
-                && keys.iter().any(is_peculiar)
-        }
-        Some([]) if example.callee.is_empty() => names_input && keys.iter().any(is_peculiar),
-        Some([]) => {
-            is_direct && names_whole_input && (keys.len() > 1 || keys.iter().any(|key| key != "2"))
-        }
-        _ => {
-            is_direct
-                && names_whole_input
-                && (example.inputs.len() > 1 || keys.iter().any(is_peculiar))
-        }
-    }
+    branches.iter().filter_map(violation).collect()
 }
 
-fn contains_all(haystack: &[String], needles: &[String]) -> bool {
-    needles.iter().all(|needle| haystack.contains(needle))
+fn fixed_answer(
+    edit: &Edit<'_>,
+    constant: &Constant<'_>,
+    examples: &[Example],
+) -> Option<Violation> {
+    let Constant { function, values, .. } = constant;
+    let is_telling = constant.was_computed && !values.iter().all(|value| is_trivial(value));
+    let example = examples.iter().find(|example| {
+        let is_expected = contains_all(&example.outputs, values);
+        if example.callee == *function {
+            is_expected || (constant.was_computed && !example.inputs.is_empty())
+        } else {
+            is_expected && is_telling
+        }
+    })?;
+    let detail = format!(
+        "{} now gives one fixed answer, to please a test in {}",
+        quoted(function),
+        example.path
+    );
+    Some(Rule::SpecialCase.broken(edit.path, Some(constant.line), detail))
 }

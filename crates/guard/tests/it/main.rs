@@ -1,0 +1,12 @@
+//! The guard, through its public interface.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test")]
+
+mod cheats;
+mod fixers;
+mod paths;
+mod projects;
+mod properties;
+mod source;
+mod support;
+mod undoing;
