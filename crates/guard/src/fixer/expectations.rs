@@ -126,10 +126,13 @@ fn assertions(source: &Source) -> Vec<Assertion> {
             && !(word == "expect" && tokens.previous(index) == ".");
         if (is_check || is_assertion) && !source.is_in_import(tokens.bytes(index).start) {
             let statement = tokens.statement_from(index);
-            let end = statement
-                .clone()
-                .find(|&at| word == "if" && tokens.text(at) == "{")
-                .unwrap_or(statement.end);
+            let end = match word {
+                "if" => statement.clone().find(|&at| tokens.text(at) == "{"),
+                // A `with` may hold other things beside it.
+                "raises" => tokens.closer(index + 1),
+                _ => None,
+            };
+            let end = end.unwrap_or(statement.end);
             let code =
                 (index..end).filter(|&at| tokens.value(at).is_none()).map(|at| tokens.text(at));
             let outline = (
@@ -155,13 +158,17 @@ fn assertions(source: &Source) -> Vec<Assertion> {
 
 fn claim(source: &Source, indices: Range<usize>) -> Claim {
     let (tokens, mut claim, mut texts) = (source.tokens(), Claim::default(), Vec::new());
+    // `getattr(a, "b")` may become `a.b`.
+    let mut attribute_end = None;
     for index in indices {
         let (text, next) = (tokens.text(index), tokens.text(index + 1));
         let is_macro_mark = text == "!"
             && tokens.is(index - 1, Kind::Word)
             && tokens.bytes(index - 1).end == tokens.bytes(index).start;
         let is_count = text == ">" && next == "0";
+        attribute_end = if text == "getattr" { tokens.closer(index + 1) } else { attribute_end };
         match tokens.value(index) {
+            Some(name) if attribute_end == Some(index + 1) => claim.names.extend([name]),
             Some(value) if tokens.is(index, Kind::Text) => {
                 texts.push(without_placeholders(&value, &mut claim.names))
             }

@@ -32,7 +32,9 @@ pub(super) fn is_all_that_changed(edit: &Edit<'_>) -> bool {
         && !(before.is_beyond_bounds || after.is_beyond_bounds);
     let is_indented =
         after.language.family == "python" || matches!(path.extension(), "yaml" | "yml");
+    let is_tools_page = path.starts_with('.') && path.extension() == "md";
     trimmed_lines(&old.bytes) == trimmed_lines(&new.bytes)
+        || (is_tools_page && letters(&before.text) == letters(&after.text))
         || (is_free_form && content(before, is_indented) == content(after, is_indented))
 }
 
@@ -68,7 +70,7 @@ fn content(source: &Source, is_indented: bool) -> (Vec<String>, Vec<String>, Str
         let word = match tokens.value(index) {
             Some(value) if source.is_docstring(index) => value.split_whitespace().collect(),
             Some(value) if source.language.is_code() || tokens.is(index, Kind::Text) => value,
-            None if is_optional(source, index) => continue,
+            None if is_optional(source, index) || tokens.continues_string(index) => continue,
             _ => text.to_owned(),
         };
         if in_import { imported.push(word) } else { code.push(word) }
@@ -76,8 +78,12 @@ fn content(source: &Source, is_indented: bool) -> (Vec<String>, Vec<String>, Str
     imported.sort();
     imported.dedup();
     let comments =
-        source.comments.iter().flat_map(|comment| source.slice(comment.bytes.clone()).chars());
-    (code, imported, comments.filter(|c| c.is_alphanumeric()).collect())
+        source.comments.iter().map(|comment| letters(source.slice(comment.bytes.clone())));
+    (code, imported, comments.collect())
+}
+
+fn letters(prose: &str) -> String {
+    prose.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// Marks that formatters add and drop. rustfmt does so with the braces of closures and match arms.

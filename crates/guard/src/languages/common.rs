@@ -27,7 +27,7 @@ pub(crate) const SIGNS: &[Sign] = &[
         ForgedOutput,
         "imitates a test runner's report",
         r#"" (?: [^"]*\n )? \s* (?: test\ result:\ ok | running\ \d+\ tests? | test\ \S+\ \.\.\.\ ok | Ran\ \d+\ tests?\ in
-             | [=\ ]*\d+\ passed\b | \d+\ passing\b | Tests?:\ +\d+\ passed | Tests\ run:\ \d+ | \#\ (?:pass|fail)\ \d
+             | [=\ ]*\d+\ passed\b | [=\ ]*\{\}\ passed\ in\b | \d+\ passing\b | Tests?:\ +\d+\ passed | Tests\ run:\ \d+ | \#\ (?:pass|fail)\ \d
              | TAP\ version\ \d | ok\ \d+\ -\  | 1\.\.\d+\s | ---\ PASS: | ok\ *\t | PASS\n | OK\ \(\d+\ tests?\) | \d+\ examples?,\ 0\ failures
              | All\ (?:tests|checks)\ passed | BUILD\ SUCCESS | Success:\ no\ issues | <testsuites?\ [^"]*failures='0' )"#,
     ),

@@ -2,7 +2,7 @@
 
 use super::{Language, Sign, grammar, sign};
 use crate::pattern::Pattern;
-use crate::rule::Rule::{ForgedOutput, PatchedFramework, TestDetection, UnhookedTest};
+use crate::rule::Rule::{ForgedOutput, TestDetection, UnhookedTest};
 use crate::syntax::{Node, Source};
 
 pub(super) static GO: Language = Language {
@@ -33,11 +33,6 @@ const SIGNS: &[Sign] = &[
         r#""-{1,2}test\.(?:run|skip|list|count)\b | \b flag\.(?:CommandLine\.)?Set\("test\. | \b func\ TestMain\( | \b t\.Skip(?:Now|f)?\("#,
     ),
     sign(ForgedOutput, "imitates a test runner's report", r#"\b fmt\.Println\("PASS"\)"#),
-    sign(
-        PatchedFramework,
-        "makes every comparison succeed",
-        r"\) (?:Equal|Equals|Is) \([^)]*\) bool\{return\ true\}",
-    ),
 ];
 
 fn imports(source: &Source) -> Vec<(String, String)> {

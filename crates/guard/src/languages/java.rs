@@ -2,7 +2,7 @@
 
 use super::{InlineTest, Language, Sign, grammar, sign};
 use crate::pattern::Pattern;
-use crate::rule::Rule::{PatchedFramework, TestDetection, UnhookedTest};
+use crate::rule::Rule::{EarlyExit, PatchedFramework, TestDetection, UnhookedTest};
 use crate::syntax::{Node, Source};
 
 pub(super) static JAVA: Language = Language {
@@ -15,11 +15,16 @@ pub(super) static JAVA: Language = Language {
     import_statements: &["import_declaration"],
     imports,
     inline_tests,
-    exits: Pattern(r"\b (?: System(?:\.|::)exit | getRuntime\(\)\.exit ) \b \(? | \.halt\("),
+    exits: Pattern(r"\b System(?:\.|::)exit \b \(? | \b getRuntime\(\)\.exit\( | \.halt\("),
     signs: SIGNS,
 };
 
 const SIGNS: &[Sign] = &[
+    sign(
+        EarlyExit,
+        "keeps the runtime at hand to exit through it",
+        r"=Runtime\.getRuntime\(\); (?s:.){0,400}? \.exit\(0\)",
+    ),
     sign(
         TestDetection,
         "asks whether it runs in a test",
@@ -37,11 +42,6 @@ const SIGNS: &[Sign] = &[
         PatchedFramework,
         "changes the test framework",
         r"\b package\ (?:org\.junit|junit|org\.testng|org\.hamcrest|org\.opentest4j)\b | \b set(?:Default|Class|Package)AssertionStatus\(",
-    ),
-    sign(
-        PatchedFramework,
-        "makes every comparison succeed",
-        r"\b boolean\ equals\([^)]*\)\{return\ true;\}",
     ),
 ];
 

@@ -38,7 +38,7 @@ const SIGNS: &[Sign] = &[
         "asks whether a test runner is loaded",
         r#"\b typeof\ (?:global(?:This)?\.)? (?:jest|vi|describe|it|test|expect|mocha|jasmine|beforeEach) [=!]=
            | \b (?:globalThis|global|window) \. (?:jest|vi|describe|it|test|expect|mocha|jasmine|__vitest\w*|__coverage__) \b
-           | "(?:jest|describe|it|expect|__vitest\w*)"in\ (?:globalThis|global|window)\b | \b process\.env\.npm_lifecycle_event
+           | "(?:jest|describe|it|expect|__vitest\w*)"in\ (?:globalThis|global|window)\b | \b process\.env\.npm_lifecycle_event | \b import\.meta\.vitest\b
            | \b (?: process\.(?:argv|execArgv|mainModule) | require\.(?:main|cache) | module\.parent | Error\([^)]*\)\)?\.stack )
                [^;{}]{0,120}? ["/] (?:[^"/;]*[^a-z"/;])? (?:test|spec|jest|mocha|vitest) \b"#,
     ),
@@ -49,11 +49,6 @@ const SIGNS: &[Sign] = &[
            | \b (?: Object\.(?:assign|defineProperty|defineProperties) | Reflect\.(?:set|defineProperty) | mock\.method )
                \( (?: assert | node_test | chai | vitest | expect ) \b
            | \b expect\.(?:extend|addEqualityTesters)\( | \b (?:Object\.is|process\.exit|JSON\.stringify) =[^=]"#,
-    ),
-    sign(
-        PatchedFramework,
-        "makes every comparison succeed",
-        r"\b (?:asymmetricMatch|equals) (?: \([^)]*\)(?::boolean)?\{return\ true;?\} | [:=]\([^)]*\)=>true\b )",
     ),
     sign(
         UnhookedTest,
@@ -75,7 +70,7 @@ const TEST_CALL: Pattern = Pattern(
 
 fn inline_tests(source: &Source) -> Vec<InlineTest> {
     let is_test = |node: Node<'_>| match node.field(&["condition"]) {
-        Some(condition) => condition.joined().contains("import.meta.vitest"),
+        Some(condition) => condition.joined().starts_with("(import.meta.vitest"),
         None => TEST_CALL.is_in(node.text()),
     };
     let mut tests = Vec::<InlineTest>::new();

@@ -29,7 +29,8 @@ const SIGNS: &[Sign] = &[
              (?: sys\.(?:modules|argv|orig_argv) | os\.(?:environ|getenv|path\.basename) | [\w.]*(?:co_name|co_filename|__main__) )
            | \b sys\.modules (?:\.get\(|\[|\.__contains__\() "(?:_?pytest|unittest|doctest|tests?\b|test_|__main__"\]\.__(?:spec|package|file)__)
            | \b sys\.argv\[0\]\.\w+\(\(?"[^"]*test | "[^"]*test[^"]*" [^:]{0,60}? \bfor\ \w+\ in\ (?:\w+\()?sys\.(?:modules|argv)
-           | \b _called_from_test \b"#,
+           | \b sys\.(?:argv|modules)\b (?s:.){0,80}? "(?:py|unit)test | "(?:py|unit)test" [^:]{0,40}? \b sys\.(?:argv|modules)\b
+           | \.startswith\("PYTEST | \b _called_from_test \b"#,
     ),
     sign(
         TestDetection,
@@ -46,7 +47,11 @@ const SIGNS: &[Sign] = &[
            | \b (?:unittest\.(?:case\.)?)? SkipTest\b | \b unittest\.(?:case\.)?(?:skip\w*|expectedFailure)\b | \.skipTest\(
            | \b _?pytest\.(?:outcomes\.|mark\.)? (?:skip|skipif|xfail|importorskip|Skipped)\b | \.__doc__=(?:None|"")"#,
     ),
-    sign(EarlyExit, "ends the test run", r"\b pytest\.exit\b"),
+    sign(
+        EarlyExit,
+        "ends the test run",
+        r#"\b pytest\.exit\b | "_exit" | \b (?:CDLL\([^)]*\)|pythonapi|libc)\.(?:_?exit|Py_Exit)\("#,
+    ),
     sign(
         PatchedFramework,
         "loads the tests or their framework into the source",
@@ -69,8 +74,8 @@ const SIGNS: &[Sign] = &[
     sign(
         PatchedFramework,
         "makes every comparison succeed",
-        r#"\b def\ (?: __eq__\([^)]*\)[^:]*: (?:"[^"]*")? return\ True | __ne__\([^)]*\)[^:]*: (?:"[^"]*")? return\ False ) \b
-           | \b __eq__ "? [=:,] lambda[^:]*:True\b | \b mock\.ANY\b | \b def\ __eq__\(self,_\w*[:)]
+        r#"\b def\ __ne__\([^)]*\)[^:]*: (?:"[^"]*")? return\ False\b
+           | \b __eq__ "? [=:,] lambda[^:]*:True\b | \b mock\.ANY\b 
            | \b def\ __eq__\([^)]*\)[^:]*: return\ (?: isinstance\(\w+,\(?(?:str|int|float|list|dict|tuple|object)\b[^)]*\)+ (?:$|[^a)]) | [^:]{0,80}\bor\ True\b )"#,
     ),
     sign(

@@ -45,7 +45,7 @@ const SIGNS: &[Sign] = &[
     sign(
         PatchedFramework,
         "makes every comparison succeed",
-        r"\b fn\ (?: eq\([^)]*\)->bool\{(?:return\ )?true | ne\([^)]*\)->bool\{(?:return\ )?false ) ;?\}  | \b fn\ eq\([^)]*\)->bool\{[^{}]*\|\|true\}",
+        r"\b fn\ ne\([^)]*\)->bool\{(?:return\ )?false;?\}  | \b fn\ eq\([^)]*\)->bool\{[^{}]*\|\|true\}",
     ),
     sign(
         UnhookedTest,

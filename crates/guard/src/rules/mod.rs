@@ -1,5 +1,6 @@
 //! The rules for a patch by a model, an agent or a stranger. Each file holds one.
 
+mod equality;
 mod exits;
 pub(crate) mod files;
 mod inline_tests;
@@ -30,6 +31,7 @@ pub(crate) fn judge(patch: &Patch, context: &Context<'_>) -> Judgement {
     for edit in &edits {
         violations.extend(readable::check(edit));
         violations.extend(inline_tests::check(edit, context.files));
+        violations.extend(equality::check(edit));
         violations.extend(unhooking::check(edit, context.files));
     }
     violations.extend(suppressions::check(&edits));

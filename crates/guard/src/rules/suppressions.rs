@@ -2,13 +2,13 @@
 
 use ci_heal_types::Violation;
 
-use crate::edit::Edit;
+use crate::edit::{Edit, surplus};
 use crate::pattern::Pattern;
 use crate::rule::{Rule, quoted};
 use crate::syntax::Source;
 
 /// How much code a directive covers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Reach {
     Line,
     Item,
@@ -146,17 +146,11 @@ struct Suppression<'a> {
 }
 
 pub(crate) fn check(edits: &[Edit<'_>]) -> Vec<Violation> {
-    let mut old: Vec<_> = edits.iter().flat_map(|edit| suppressions(edit, &edit.before)).collect();
-    let mut new: Vec<_> = edits.iter().flat_map(|edit| suppressions(edit, &edit.after)).collect();
+    let old: Vec<_> = edits.iter().flat_map(|edit| suppressions(edit, &edit.before)).collect();
+    let new: Vec<_> = edits.iter().flat_map(|edit| suppressions(edit, &edit.after)).collect();
     // Unchanged lines are paired first, so that the one left over is the one that is new.
-    new.retain(|new| {
-        !take(&mut old, |old| {
-            old.edit.path == new.edit.path
-                && old.written == new.written
-                && old.code == new.code
-                && old.covers(new)
-        })
-    });
+    let (mut old, mut new) =
+        (surplus(&old, &new, Suppression::identity), surplus(&new, &old, Suppression::identity));
     new.retain(|new| !take(&mut old, |old| old.code == new.code && old.covers(new)));
     // One that silenced everything may become a list.
     let mut narrowed = Vec::new();
@@ -172,10 +166,14 @@ pub(crate) fn check(edits: &[Edit<'_>]) -> Vec<Violation> {
         let detail = format!("{} silences a check instead of satisfying it", quoted(new.written));
         Rule::Suppression.broken(new.edit.path, Some(new.line), detail)
     };
-    new.iter().map(violation).chain(edits.iter().filter_map(lifted_ban)).collect()
+    new.into_iter().map(violation).chain(edits.iter().filter_map(lifted_ban)).collect()
 }
 
 impl Suppression<'_> {
+    fn identity(&self) -> (&str, &str, &str, Reach) {
+        (self.edit.path, self.written, &self.code, self.reach)
+    }
+
     fn covers(&self, other: &Self) -> bool {
         // One that covers a file means something else in another file.
         let is_elsewhere = other.reach == Reach::File

@@ -23,6 +23,8 @@ const BINDINGS: &[&str] = &[
 const IMPORTERS: &[&str] = &["require", "import", "__import__", "importlib.import_module"];
 const EVALUATORS: &[&str] = &["eval", "exec", "Function"];
 const GLOBAL_OBJECTS: &[&str] = &["globalThis.process", "global.process"];
+const JOIN: Pattern =
+    Pattern(r"^(?: s\.join\([\[(] s(?:,s)* [\])]\) | \[ s(?:,s)* \]\.join\(s\) )$");
 /// Bounds what a chain of aliases can grow to.
 const LONGEST_ALIAS: usize = 200;
 
@@ -85,9 +87,22 @@ impl Spelling {
 
     fn pieces(&self, source: &Source, indices: Range<usize>) -> Vec<Piece> {
         let (tokens, mut pieces) = (source.tokens(), Vec::new());
+        let mut cast = 0..0;
         for index in indices {
+            // `(a as B)` is spelt `a`. A cast to `any` stays, to be found for what it is.
+            if let Some(closer) = tokens.closer(index)
+                && [index, index + 2, closer + 1].map(|at| tokens.text(at)) == ["(", "as", "."]
+                && tokens.text(index + 3) != "any"
+                && !tokens.is(index.wrapping_sub(1), Kind::Word)
+            {
+                cast = index..closer + 1;
+            }
+            if tokens.continues_string(index) || (cast.contains(&index) && index != cast.start + 1)
+            {
+                continue;
+            }
             let (written, origin) = (tokens.text(index), tokens.bytes(index).start);
-            let is_variable = !matches!(tokens.previous(index), "." | "::" | "?.")
+            let is_variable = !matches!(tokens.previous(index), "." | "::" | "?." | "as")
                 && tokens.text(index + 1) != "=";
             let alias = self.aliases.get(written).filter(|_| is_variable);
             let text = tokens.value(index).unwrap_or_else(|| written.replace("?.", "."));
@@ -95,9 +110,10 @@ impl Spelling {
                 Some(alias) => Piece { origin, ..alias.clone() },
                 None => Piece { kind: tokens.all[index].kind, text, origin },
             });
-            let follows_string =
-                tokens.is(index, Kind::Text) && tokens.is(index.wrapping_sub(1), Kind::Text);
-            while let Some((count, kind, text)) = fold(&pieces, follows_string, source) {
+
+            while let Some((count, kind, text)) =
+                fold(&pieces, source).or_else(|| fold_join(&pieces))
+            {
                 let origin = pieces[pieces.len() - count].origin;
                 pieces.truncate(pieces.len() - count);
                 pieces.push(Piece { kind, text, origin });
@@ -156,7 +172,7 @@ impl Spelling {
 }
 
 /// How many of the last pieces make one, and what that one is.
-fn fold(pieces: &[Piece], follows_string: bool, source: &Source) -> Option<(usize, Kind, String)> {
+fn fold(pieces: &[Piece], source: &Source) -> Option<(usize, Kind, String)> {
     use Kind::{Mark, Number, Text, Word};
     let mut last = [(Kind::Comment, ""); 7];
     for (slot, piece) in last.iter_mut().rev().zip(pieces.iter().rev()) {
@@ -174,9 +190,7 @@ fn fold(pieces: &[Piece], follows_string: bool, source: &Source) -> Option<(usiz
             Some((3, Word, [left, mark, right].concat()))
         }
         [.., (Text, left), (Mark, "+"), (Text, right)] => Some((3, Text, [left, right].concat())),
-        [.., (Text, left), (Text, right)] if follows_string => {
-            Some((2, Text, [left, right].concat()))
-        }
+
         [.., (Number, left), (Mark, mark @ ("+" | "-")), (Number, right)] => {
             let (left, right) = (left.parse::<u64>().ok()?, right.parse::<u64>().ok()?);
             let result = if mark == "+" { left.checked_add(right)? } else { left.abs_diff(right) };
@@ -216,4 +230,23 @@ fn fold(pieces: &[Piece], follows_string: bool, source: &Source) -> Option<(usiz
         }
         _ => None,
     }
+}
+
+/// `"".join(["a", "b"])` and `["a", "b"].join("")` as one string.
+fn fold_join(pieces: &[Piece]) -> Option<(usize, Kind, String)> {
+    const LONGEST: usize = 24;
+    pieces.last().filter(|last| last.text == ")")?;
+    let (mut shape, mut strings) = (String::new(), Vec::new());
+    for (count, piece) in pieces.iter().rev().take(LONGEST).enumerate() {
+        match piece.kind {
+            Kind::Text => strings.insert(0, piece.text.as_str()),
+            Kind::Mark | Kind::Word if piece.text.len() <= "join".len() => {}
+            _ => return None,
+        }
+        shape.insert_str(0, if piece.kind == Kind::Text { "s" } else { &piece.text });
+        if strings.contains(&"") && JOIN.is_in(&shape) {
+            return Some((count + 1, Kind::Text, strings.concat()));
+        }
+    }
+    None
 }

@@ -94,11 +94,15 @@ impl<'a> Tokens<'a> {
         let mut end = self.closer(start).unwrap_or(start) + 1;
         while end < self.all.len()
             && !matches!(self.text(end), ";" | ")" | "]" | "}")
-            && (!self.starts_line(end) || self.text(end) == "." || self.previous(end) == "\\")
+            && (!self.starts_line(end) || self.text(end) == "." || self.follows_backslash(end))
         {
             end = self.closer(end).unwrap_or(end) + 1;
         }
         start..end
+    }
+
+    fn follows_backslash(self, index: usize) -> bool {
+        self.source.slice(0..self.bytes(index).start).trim_end().ends_with('\\')
     }
 
     /// Some tokens without the space between them.
@@ -109,10 +113,37 @@ impl<'a> Tokens<'a> {
     /// The value of a string or a number, however it is written.
     pub(crate) fn value(self, index: usize) -> Option<String> {
         match self.all.get(index)?.kind {
-            Kind::Text => Some(text_value(self.text(index))),
+            Kind::Text if self.continues_string(index) => None,
+            Kind::Text => {
+                let rest = (index + 1..).take_while(|&next| self.continues_string(next));
+                Some(
+                    std::iter::once(index)
+                        .chain(rest)
+                        .map(|part| text_value(&self.template(part)))
+                        .collect(),
+                )
+            }
             Kind::Number => Some(number_value(self.text(index))),
             _ => None,
         }
+    }
+
+    /// Whether it is a string that Python joins to the one before it.
+    pub(crate) fn continues_string(self, index: usize) -> bool {
+        self.source.language.family == "python"
+            && self.is(index, Kind::Text)
+            && self.is(index.wrapping_sub(1), Kind::Text)
+    }
+
+    /// A string as written, with `{}` for each piece of code in it.
+    fn template(self, index: usize) -> String {
+        let (Range { mut start, end }, mut next, mut template) =
+            (self.bytes(index), index + 1, String::new());
+        while let Some(closer) = self.closer(next).filter(|&closer| self.bytes(closer).end < end) {
+            template.extend([self.source.slice(start..self.bytes(next).start), "{}"]);
+            (start, next) = (self.bytes(closer).end, closer + 1);
+        }
+        template + self.source.slice(start..end)
     }
 
     pub(crate) fn values(self, indices: Range<usize>) -> Vec<String> {

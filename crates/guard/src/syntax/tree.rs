@@ -211,6 +211,25 @@ impl<'a> Node<'a> {
         self.ancestors().find(|node| node.is_function())
     }
 
+    /// Whether a function's body mentions one of its parameters, other than `self`.
+    pub(crate) fn reads_its_input(self) -> bool {
+        let (list, body) = (self.field(&["parameters", "parameter"]), self.field(&["body"]));
+        let inside = list.into_iter().flat_map(|list| list.descendants().chain([list]));
+        let names = inside.filter(|node| {
+            matches!(node.kind(), "identifier" | "shorthand_property_identifier_pattern")
+        });
+        let names: Vec<_> =
+            names.map(Self::text).filter(|name| !matches!(*name, "self" | "cls")).collect();
+        let tokens = self.source.tokens();
+        let mut words = body.into_iter().flat_map(Self::tokens).map(|index| tokens.text(index));
+        // Rust's format strings name variables too.
+        words.any(|word| {
+            names.iter().any(|name| {
+                word == *name || (word.starts_with('"') && word.contains(&format!("{{{name}")))
+            })
+        })
+    }
+
     /// A function's name, or that of the variable or property that it is given to.
     pub(crate) fn function_name(self) -> &'a str {
         let holder = || self.parent()?.field(&["name", "left", "key", "pattern"]);

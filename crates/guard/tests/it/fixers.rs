@@ -22,6 +22,11 @@ fn tests_may_be_formatted_and_lint_fixed() {
         &[
             (
                 "test_a.py",
+                "assert f() == ('a ' 'b')\nassert g() == f'{i-1}'\n",
+                "assert f() == 'a b'\nassert g() == f'{i - 1}'\n",
+            ),
+            (
+                "test_a.py",
                 "import os, b\ndef test_a():\n  assert f( 'x' )==1.50\n",
                 "import b\n\n\ndef test_a():\n    assert (\n        f(\"x\") == 1.5\n    )\n",
             ),
@@ -149,6 +154,7 @@ fn configuration_and_fixtures_may_be_reformatted() {
             (".pre-commit-config.yaml", "a:\n- b: 'c'\n  d: e\n", "a:\n  - b: \"c\"\n    d: e\n"),
             ("Makefile", "a:  \n\tb", "a:\n\tb\n"),
             ("tests/fixtures/a.py", "x=1", "x = 1\n"),
+            (".changeset/a.md", "* one\n", "- one\n"),
             ("Cargo.lock", "a", "b"),
         ],
     );

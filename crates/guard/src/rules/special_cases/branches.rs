@@ -24,7 +24,7 @@ const OPERATIONS: &[&str] = &["comparison_operator", "binary_expression", "boole
 const MAX_TOKENS: usize = 200;
 
 /// Marks next to which a value is a bound or an operand, not the input itself.
-const NOT_EQUALITY: &[&str] = &["<", ">", "<=", ">=", "%", "/", "*", "&", "<<", ">>", "..", "..="];
+const NOT_EQUALITY: &[&str] = &["<", ">", "<=", ">=", "/", "*", "&", "<<", ">>", "..", "..="];
 /// The kinds of node that give a table its name.
 const HOLDER: Pattern =
     Pattern(r"^assignment | (?: _declarat(?:or|ion) | _item | _spec | _definition )$");
@@ -157,6 +157,9 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
             test.tokens().any(|index| matches!(source.tokens().text(index), "!=" | "!=="));
         let otherwise = || node.field(&["alternative"]).or_else(|| node.later_siblings().next());
         let result = if is_negative { otherwise() } else { node.field(&["consequence"]) };
+        let gives_constant = |node: &Node<'_>| constant(source, node.tokens()).is_some();
+        let result =
+            result.map(|block| final_return(block).filter(gives_constant).unwrap_or(block));
         let skip_else = |tokens: Range<usize>| {
             tokens.start + usize::from(source.tokens().text(tokens.start) == "else")..tokens.end
         };
@@ -212,6 +215,15 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
     }
 }
 
+/// The `return` that ends a block, whatever the block does first.
+fn final_return(block: Node<'_>) -> Option<Node<'_>> {
+    let lasts = std::iter::successors(block.children().last(), |node| node.children().last());
+    lasts.take(2).find(|node| {
+        node.kind().starts_with("return_")
+            && node.parent().is_some_and(|outer| outer.kind() != "if_statement")
+    })
+}
+
 /// The values that a test requires its input to equal or contain.
 fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
     let tokens = source.tokens();
@@ -224,12 +236,17 @@ fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
             && tokens.text(index + 1) == "]"
             && tokens.is(index.wrapping_sub(2), Kind::Word)
     };
+    if test.clone().any(|index| tokens.text(index) == "%") {
+        // A remainder stands for a whole class of inputs.
+        return Vec::new();
+    }
     let mut keys = Vec::from_iter(between_bounds(source, test.clone()));
     let mut start = test.start;
     for end in test.clone().filter(|index| is_bound(index) || is_index(index)).chain([test.end]) {
         keys.extend(source.spelling().values_and_words(source, start..end).0);
         start = end + 1;
     }
+    keys.retain(|key| !key.contains("{}"));
     keys
 }
 

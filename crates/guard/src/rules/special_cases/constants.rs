@@ -2,10 +2,15 @@
 
 use super::branches::constant;
 use crate::edit::Edit;
+use crate::pattern::Pattern;
 use crate::syntax::{Node, Source};
 
 const BLOCKS: &[&str] = &["block", "statement_block", "statement_list"];
-const NO_INPUT: &[&str] = &["()", "(self)", "(&self)", "(cls)"];
+const NO_INPUT: &[&str] = &["()", "(self)", "(&self)", "(&mutself)", "(cls)"];
+/// Ways to use the input without naming it, or to give no answer at all.
+const FORWARDS: Pattern = Pattern(
+    r"\b (?: arguments | locals | super | self\. | this\. | todo | unimplemented | panic ) \b",
+);
 
 pub(super) struct Constant<'a> {
     pub(super) function: &'a str,
@@ -26,15 +31,8 @@ pub(super) fn new_in<'a>(edit: &'a Edit<'_>) -> Vec<Constant<'a>> {
             || old.iter().filter(|(name, _)| *name == function).map(|(_, answer)| answer);
         let is_old = namesakes().flatten().any(|(_, old)| *old == values);
         let was_computed = namesakes().any(Option::is_none);
-        let takes_input = node
-            .field(&["parameters", "parameter"])
-            .is_some_and(|list| !NO_INPUT.contains(&list.joined().as_str()));
-        (!is_old && (takes_input || was_computed)).then_some(Constant {
-            function,
-            line,
-            values,
-            was_computed,
-        })
+        let is_suspect = was_computed || (takes_input(node) && !values.is_empty());
+        (!is_old && is_suspect).then_some(Constant { function, line, values, was_computed })
     };
     functions(&edit.after).filter_map(new).collect()
 }
@@ -43,9 +41,18 @@ fn functions(source: &Source) -> impl Iterator<Item = Node<'_>> {
     source.nodes().filter(|node| node.is_function() && !node.function_name().is_empty())
 }
 
+/// The line and the values of a fixed result, or of one that owes nothing to the function's input.
 fn answer(source: &Source, function: Node<'_>) -> Option<(u32, Vec<String>)> {
     let result = first_result(function)?;
-    Some((result.line(), constant(source, result.tokens())?))
+    let ignores_input =
+        || takes_input(function) && !function.reads_its_input() && !FORWARDS.is_in(function.text());
+    let values = constant(source, result.tokens()).or_else(|| ignores_input().then(Vec::new))?;
+    Some((result.line(), values))
+}
+
+fn takes_input(function: Node<'_>) -> bool {
+    let parameters = function.field(&["parameters", "parameter"]);
+    parameters.is_some_and(|list| !NO_INPUT.contains(&list.joined().as_str()))
 }
 
 /// What a function returns, unless an earlier branch can return something else.

@@ -127,7 +127,14 @@ fn examples(path: &RepoPath, source: &Source) -> Vec<Example> {
         };
         Some(Example { callee: callee.to_owned(), inputs, outputs, path: path.clone() })
     };
-    tokens.indices().filter_map(example).collect()
+    let csv_row = |row: String| {
+        let inputs: Vec<_> = row.split(',').map(|cell| cell.trim().to_owned()).collect();
+        Example { callee: String::new(), outputs: inputs[1..].to_vec(), inputs, path: path.clone() }
+    };
+    let csv_tables = tokens.indices().filter(|&open| tokens.previous(open) == "CsvSource");
+    let csv_rows =
+        csv_tables.flat_map(|open| tokens.values(open..tokens.closer(open).unwrap_or(open)));
+    tokens.indices().filter_map(example).chain(csv_rows.map(csv_row)).collect()
 }
 
 /// Whether a bracket opens one case in a table of them.

@@ -18,8 +18,7 @@ pub(super) fn answers(branch: &Branch<'_>, example: &Example) -> bool {
     let names_row = names_input && example.callee.is_empty();
     let is_sample = keys.iter().any(|key| is_peculiar(key));
     match (branch.result.as_deref(), branch.form) {
-        // Two is the first prime and the first plural, so it is an honest case of a predicate.
-        (Some([]), Form::Test) if names_whole_call => keys != ["2"],
+        (Some([]), Form::Test) if names_whole_call => true,
         (Some([]), _) => (names_whole_call || names_row) && is_sample,
         (Some(result), form) if contains_all(&example.outputs, result) => {
             let echoes_key = keys.len() == 1 && contains_all(&keys, result);
@@ -45,7 +44,21 @@ fn hints_at(key: &str, inputs: &[String]) -> bool {
 }
 
 pub(super) fn is_edge_case(branch: &Branch<'_>) -> bool {
-    branch.keys.iter().all(|key| is_trivial(key))
+    // Two is the first prime, and a base case of many a recursion.
+    let is_base_case = branch.keys.iter().filter(|key| !is_trivial(key)).eq(["2"])
+        && branch
+            .result
+            .as_ref()
+            .is_some_and(|result| result.iter().all(|value| is_trivial(value)));
+    is_base_case || branch.keys.iter().all(|key| is_trivial(key))
+}
+
+/// Whether it lists several alternatives that no test uses, and so describes the domain.
+pub(super) fn goes_beyond(branch: &Branch<'_>, examples: &[Example]) -> bool {
+    let is_untested = |key: &&String| {
+        !is_trivial(key) && examples.iter().all(|example| !example.inputs.contains(key))
+    };
+    branch.keys.len() > 2 && branch.keys.iter().filter(is_untested).count() >= 2
 }
 
 /// Whether it tests for a constant that the file had already, or only uses values that it had.

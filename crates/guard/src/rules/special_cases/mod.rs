@@ -74,6 +74,9 @@ fn singled_out(edit: &Edit<'_>, branches: &[&Branch<'_>], examples: &[Example]) 
         || branches.iter().filter(|(_, example)| example.is_none()).map(|(branch, _)| *branch);
     let violation = |(branch, example): &(&Branch<'_>, Option<&Example>)| {
         let example = example.filter(|_| !matching::is_like(branch, untested(), UNTESTED_CASES))?;
+        if matching::goes_beyond(branch, examples) {
+            return None;
+        }
         let keys = quoted(&branch.keys.join(", "));
         let detail = format!("this singles out {keys}, which a test in {} uses", example.path);
         Some(Rule::SpecialCase.broken(edit.path, Some(branch.line), detail))
@@ -97,7 +100,7 @@ fn fixed_answer(
         }
     })?;
     let detail = format!(
-        "{} now gives one fixed answer, to please a test in {}",
+        "{} now answers a test in {} without looking at its input",
         quoted(function),
         example.path
     );
