@@ -219,7 +219,7 @@ impl Engine {
     ) -> Result<Finding, Error> {
         let started = Instant::now();
         (self.report)(Progress::Started(stage));
-        let finding = work.run(stage, state).await?;
+        let finding = Box::pin(work.run(stage, state)).await?;
         let summary = finding.summary.clone();
         let is_good = match &finding.happened {
             Happened::Ended(ending) => matches!(

@@ -1,5 +1,6 @@
 //! How a task ends, in words for a person. Every such sentence of the engine is here.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ci_heal_policy::format_duration;
@@ -156,9 +157,7 @@ impl Ending {
             .iter()
             .flat_map(|failure| &failure.diagnosis)
             .flat_map(|diagnosis| &diagnosis.locations);
-        let files = some_of(
-            locations.map(|location| &location.path).collect::<std::collections::BTreeSet<_>>(),
-        );
+        let files = some_of(locations.map(|location| &location.path).collect::<BTreeSet<_>>());
         let files = if files.is_empty() { files } else { format!(", in {files}") };
         Self::new(
             Outcome::BaseBroken,
@@ -236,11 +235,22 @@ impl Ending {
                         )
                     )
                 });
+                let stand_ins: BTreeSet<String> = jobs
+                    .iter()
+                    .flat_map(|job| &job.tools)
+                    .filter(|tool| !tool.is_exact)
+                    .map(ToString::to_string)
+                    .collect();
+                let with = if stand_ins.is_empty() {
+                    String::new()
+                } else {
+                    format!(", with {}", some_of(stand_ins))
+                };
                 Self::new(
                     Outcome::AlreadyGreen,
                     "jobs_pass",
                     format!(
-                        "{} ran here and passed.{}",
+                        "{} ran here and passed{with}.{}",
                         count(passing, "job"),
                         rest.unwrap_or_default()
                     ),

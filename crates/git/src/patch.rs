@@ -50,7 +50,12 @@ impl Mirror {
         match String::from_utf8(diff().bytes().await?) {
             Ok(text) => Ok(text),
             // Files in other encodings keep their bytes in git's binary form.
-            Err(_) => Ok(diff().set("core.bigFileThreshold", "1").line().await? + "\n\n"),
+            Err(_) => {
+                let attributes = self.path.join("info/all-binary");
+                std::fs::write(&attributes, "* -diff\n").map_err(Error::io(&attributes))?;
+                Ok(diff().set("core.attributesFile", &attributes.to_string_lossy()).line().await?
+                    + "\n\n")
+            }
         }
     }
 

@@ -50,6 +50,7 @@ impl Ops {
             limits: Limits {
                 memory: limits.memory_mb.saturating_mul(MIB),
                 processes: limits.processes,
+                cpus: limits.cpus,
                 ..Limits::default()
             },
             cache_bytes: limits.cache_mb.saturating_mul(MIB),

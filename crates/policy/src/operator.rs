@@ -106,6 +106,8 @@ table! {
         memory_mb: u64 = 16 * 1024,
         /// The most processes and threads for one job.
         processes: u64 = 4096,
+        /// The most processors for one job, under Docker.
+        cpus: u32 = 8,
         /// The most disk for caches that outlive a task, in MiB.
         cache_mb: u64 = 20 * 1024,
         /// Whether to download a toolchain that a job asks for and this machine lacks.
@@ -323,6 +325,7 @@ impl Config {
         require(self.worker.lease >= second, "worker.lease", "must be at least 1s")?;
         require(self.sandbox.timeout >= second, "sandbox.timeout", "must be at least 1s")?;
         require(self.sandbox.memory_mb >= 64, "sandbox.memory_mb", "must be at least 64")?;
+        require(self.sandbox.cpus >= 1, "sandbox.cpus", "must be at least 1")?;
         require(self.sandbox.processes >= 32, "sandbox.processes", "must be at least 32")?;
         let (input, output) = self.model.usd_per_million.unwrap_or_default();
         for (key, usd) in [

@@ -186,6 +186,10 @@ impl Bench {
         judgement
     }
 
+    pub(crate) async fn backend_for(&self, recipe: &Recipe) -> Result<Backend, Error> {
+        self.backends.pick(recipe.container.is_some() || !recipe.services.is_empty()).await
+    }
+
     /// Runs jobs side by side. Under trusted-local they share ports, so they take turns.
     pub(crate) async fn side_by_side<T>(
         &self,

@@ -43,6 +43,8 @@ pub struct JobEvidence {
     pub image: Option<String>,
     /// The toolchains that really ran.
     pub tools: Vec<Resolved>,
+    /// Whether it ran on the system and with the toolchains that it asks for.
+    pub is_faithful: bool,
     /// Whether it ran on the merge into the base, because the head alone did not fail.
     pub on_merge: bool,
     /// Its steps.
@@ -116,6 +118,7 @@ impl JobEvidence {
             sandbox: None,
             image: None,
             tools: Vec::new(),
+            is_faithful: false,
             on_merge: false,
             steps: Vec::new(),
             failed_in_ci: false,

@@ -7,9 +7,12 @@ use std::time::Duration;
 use ci_heal_git::Export;
 use ci_heal_guard::Protection;
 use ci_heal_policy::Network;
-use ci_heal_sandbox::{Resolved, Session, SessionRequest, Stamps, Workspace, WorkspaceRequest};
+use ci_heal_sandbox::{
+    Backend, ImageRequest, Resolved, Sandbox, Session, SessionRequest, Stamps, Workspace,
+    WorkspaceRequest,
+};
 use ci_heal_types::{
-    Category, Failure, FileChange, Language, Patch, RepoPath, Toolchain, decode_text,
+    Category, Container, Failure, FileChange, Language, Patch, RepoPath, Toolchain, decode_text,
 };
 use ci_heal_workflow::{JobRun, Recipe, Role, Step, StepEffects, quote};
 
@@ -30,7 +33,10 @@ pub(crate) struct Job {
     pub(crate) failure: Option<Failure>,
     pub(crate) source: Arc<Source>,
     pub(crate) workspace: Workspace,
+    pub(crate) sandbox: Sandbox,
     pub(crate) request: SessionRequest,
+    /// The image that it runs in, by digest.
+    pub(crate) image: Option<String>,
     pub(crate) tools: Vec<Resolved>,
     pub(crate) prepared: Run,
     /// What check steps had done to tracked files when the first of them failed.
@@ -60,8 +66,7 @@ impl Job {
         source: Arc<Source>,
     ) -> Result<Self, Error> {
         let Bench { subject, sandbox, .. } = bench;
-        let backend =
-            bench.backends.pick(recipe.container.is_some() || !recipe.services.is_empty()).await?;
+        let backend = bench.backend_for(&recipe).await?;
         let cache_key = format!(
             "{}\0{}\0{}\0{}",
             subject.cache_scope,
@@ -105,18 +110,42 @@ impl Job {
                 source,
             })?;
         }
-        let request = SessionRequest {
+        let mut request = SessionRequest {
             image: recipe.container.clone(),
             services: recipe.services.clone(),
             ..SessionRequest::default()
         };
+        let (mut sandbox, mut image) = (sandbox.clone(), None);
+        if backend == Backend::Docker {
+            let configured = bench
+                .policy
+                .sandbox
+                .image
+                .clone()
+                .map(|image| Container { image, env: BTreeMap::new() });
+            let toolchain = recipe
+                .toolchains()
+                .last()
+                .or_else(|| recipe.steps.iter().flat_map(Step::needs).next());
+            let toolchain = toolchain.map(|toolchain| pins::toolchain(toolchain, failure.as_ref()));
+            let wanted = ImageRequest {
+                named: request.image.or(configured),
+                toolchain,
+                packages: recipe.packages(),
+            };
+            let ready = sandbox.image(&workspace, wanted).await?;
+            (request.image, image, sandbox) =
+                (Some(ready.container), Some(ready.pinned), ready.sandbox);
+        }
         let (tools, prepared, self_repair, outputs, opening, locks) = Default::default();
         let mut job = Self {
             recipe,
             failure,
             source,
             workspace,
+            sandbox,
             request,
+            image,
             tools,
             prepared,
             self_repair,
@@ -137,7 +166,7 @@ impl Job {
         let offline = offline::variables(&self.workspace, bench.sandbox.settings.pip_find_links());
         Runner {
             session: Session::new(
-                &bench.sandbox,
+                &self.sandbox,
                 &self.workspace,
                 SessionRequest { network, ..self.request.clone() },
             ),
@@ -158,7 +187,7 @@ impl Job {
     /// Runs all the steps with a network, going on past failures, undoes what the checks did to the checkout, and saves.
     async fn run_every_step(&mut self, bench: &Bench) -> Result<(), Error> {
         let mut runner = self.runner(bench, true);
-        self.open(bench, &mut runner).await?;
+        self.open(&mut runner).await?;
         let (workspace, tracked) = (self.workspace.clone(), Arc::clone(&self.source.tracked));
         let mut job = self.start(&runner)?;
         let ci_seconds: u64 = self
@@ -185,7 +214,7 @@ impl Job {
             if is_check && listing.is_none() {
                 listing = Some(workspace.list().await?);
             }
-            let script = self.with_set_up(bench, &step).await;
+            let script = self.with_set_up(&step).await;
             runner.defaults.extend(
                 is_check.then(|| ("PIP_LOG".to_owned(), workspace.in_home(offline::PIP_LOG))),
             );
@@ -226,7 +255,7 @@ impl Job {
     }
 
     /// Sets up what a hosted runner has before the first step.
-    async fn open(&mut self, bench: &Bench, runner: &mut Runner) -> Result<(), Error> {
+    async fn open(&mut self, runner: &mut Runner) -> Result<(), Error> {
         let needed: BTreeSet<Toolchain> =
             self.recipe.steps.iter().flat_map(Step::needs).cloned().collect();
         let mut script = "ci-heal-use\n".to_owned();
@@ -234,9 +263,9 @@ impl Job {
             let is_set_up =
                 self.recipe.toolchains().any(|set_up| set_up.language == toolchain.language);
             if toolchain.version.is_some() {
-                self.resolve(bench, &toolchain).await;
+                self.resolve(&toolchain).await;
             } else if !is_set_up {
-                script.push_str(&(self.resolve(bench, &toolchain).await.activation() + "\n"));
+                script.push_str(&(self.resolve(&toolchain).await.activation() + "\n"));
             }
         }
         runner.chore(None, &script).await?;
@@ -244,10 +273,10 @@ impl Job {
         Ok(())
     }
 
-    async fn with_set_up(&mut self, bench: &Bench, step: &Step) -> String {
+    async fn with_set_up(&mut self, step: &Step) -> String {
         let mut script = String::new();
         for toolchain in &step.sets_up {
-            script.push_str(&(self.resolve(bench, toolchain).await.activation() + "\n"));
+            script.push_str(&(self.resolve(toolchain).await.activation() + "\n"));
         }
         // The pip that comes with an interpreter is older than the runner's, and knows no dependency groups.
         let takes_group = |call: &ci_heal_workflow::Invocation| {
@@ -259,12 +288,9 @@ impl Job {
         script + &step.script
     }
 
-    async fn resolve(&mut self, bench: &Bench, request: &Toolchain) -> Resolved {
-        let resolved = bench
-            .sandbox
-            .toolchains
-            .resolve(&pins::toolchain(request, self.failure.as_ref()))
-            .await;
+    async fn resolve(&mut self, request: &Toolchain) -> Resolved {
+        let resolved =
+            self.sandbox.toolchains.resolve(&pins::toolchain(request, self.failure.as_ref())).await;
         if !self.tools.contains(&resolved) {
             self.tools.push(resolved.clone());
         }

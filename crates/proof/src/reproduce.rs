@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ci_heal_types::{CommitId, Diagnosis, Failure, Patch, TestResult};
-use ci_heal_workflow::{Platform, Role, Step};
+use ci_heal_workflow::{Platform, Recipe, Role, Step};
 
 use crate::job::{Extent, Job};
 use crate::runner::{Run, StepRun};
@@ -17,7 +17,9 @@ pub struct Proof {
     pub(crate) bench: Arc<Bench>,
     pub(crate) trials: Vec<Trial>,
     /// Jobs that are prepared only when a candidate has come as far as them.
-    pub(crate) others: Vec<Choice>,
+    pub(crate) others: Vec<Recipe>,
+    /// The caller picked the jobs, so others run only if a test must be found.
+    pub(crate) is_picked: bool,
     pub(crate) source: Arc<Source>,
     pub(crate) not_run: Vec<JobEvidence>,
 }
@@ -49,8 +51,14 @@ impl Proof {
     pub async fn reproduce(bench: Arc<Bench>, selection: &Selection) -> Result<Self, Error> {
         let source = Source::new(&bench.subject, bench.subject.authored.clone(), None).await?;
         let Plan { chosen, others, not_run } = Plan::new(&bench, selection, &source).await?;
-        let mut proof =
-            Self { bench, trials: Vec::new(), others, source: Arc::clone(&source), not_run };
+        let mut proof = Self {
+            bench,
+            trials: Vec::new(),
+            others,
+            is_picked: matches!(selection, Selection::Jobs(_)),
+            source: Arc::clone(&source),
+            not_run,
+        };
         proof
             .try_out(chosen.into_iter().map(|choice| (choice, Arc::clone(&source))).collect())
             .await?;
@@ -262,10 +270,11 @@ impl Trial {
                 )),
                 _ => None,
             });
-        let is_faithful = self.job.recipe.platform == Platform::Linux
-            && self.job.tools.iter().all(|tool| tool.is_exact);
+
         match (self.reproduced(), &self.job.failure, unjudged) {
-            (Some(run), None, _) if !is_faithful && !run.failure().is_some_and(blames_source) => {
+            (Some(run), None, _)
+                if !self.is_faithful() && !run.failure().is_some_and(blames_source) =>
+            {
                 let reason = format!(
                     "{:?} fails, but not on the system and toolchain that the job asks for",
                     run.step.name
@@ -281,6 +290,11 @@ impl Trial {
             ),
             (None, _, Some((_, reason))) => (JobStatus::Unsupported, Some(reason)),
         }
+    }
+
+    fn is_faithful(&self) -> bool {
+        self.job.recipe.platform == Platform::Linux
+            && self.job.tools.iter().all(|tool| tool.is_exact)
     }
 
     pub(crate) fn standing(&self, key: &str) -> Option<&Standing> {
@@ -329,13 +343,9 @@ impl Trial {
             reason: self.reason.clone(),
             same_as: self.same_as.clone(),
             sandbox: Some(job.workspace.backend()),
-            image: job
-                .request
-                .image
-                .as_ref()
-                .filter(|_| job.workspace.backend() == ci_heal_sandbox::Backend::Docker)
-                .map(|image| image.image.clone()),
+            image: job.image.clone(),
             tools: job.tools.clone(),
+            is_faithful: self.is_faithful(),
             on_merge: job.source.merged_into.is_some(),
             steps: baseline.steps.iter().map(step).collect(),
             here: first_failure.filter(|_| self.status != JobStatus::Passing).cloned(),
@@ -359,11 +369,7 @@ impl Trial {
             (job.recipe.platform != Platform::Linux)
                 .then(|| format!("ran on Linux in place of {}", job.recipe.platform)),
         );
-        let image = job
-            .recipe
-            .container
-            .as_ref()
-            .filter(|_| job.workspace.backend() != ci_heal_sandbox::Backend::Docker);
+        let image = job.recipe.container.as_ref().filter(|_| job.image.is_none());
         left.extend(image.map(|container| {
             format!("ran on this machine's tools in place of the image {}", container.image)
         }));

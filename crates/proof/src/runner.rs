@@ -163,8 +163,14 @@ impl Runner {
         let duration = started.elapsed();
         let Readers { diagnoser, inventory, tail } = readers;
         let code = if let Exit::Code(code) = exit { Some(code) } else { None };
-        let diagnosis = (code != Some(0))
+        let mut diagnosis = (code != Some(0))
             .then(|| Diagnosis { step: Some(step.name.clone()), ..diagnoser.finish_step(code) });
+        // The workspace's own folder means nothing to a reader, and is gone by then.
+        let folder = format!("{}/", self.workspace.checkout_directory());
+        diagnosis
+            .iter_mut()
+            .flat_map(|diagnosis| &mut diagnosis.excerpt)
+            .for_each(|line| line.text = line.text.replace(&folder, ""));
         let complaint =
             |line: &str| Some(ci_heal_diagnose::clean_line(line.split_once(MISSING)?.1.as_bytes()));
         let missing =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ci_heal_sandbox::{Backend, Resolved};
 use ci_heal_types::Failure;
 use ci_heal_workflow::{Event, JobOutputs, Platform, Recipe};
 
@@ -35,16 +36,27 @@ pub(crate) struct Choice {
 pub(crate) struct Plan {
     pub(crate) chosen: Vec<Choice>,
     /// One leg of each other job, which a patch must not break.
-    pub(crate) others: Vec<Choice>,
+    pub(crate) others: Vec<Recipe>,
     pub(crate) not_run: Vec<JobEvidence>,
 }
 
 impl Choice {
     pub(crate) async fn new(bench: &Bench, recipe: &Recipe, failure: Option<&Failure>) -> Self {
         let mut tools = Vec::new();
-        for toolchain in recipe.toolchains() {
-            tools
-                .push(bench.sandbox.toolchains.resolve(&pins::toolchain(toolchain, failure)).await);
+        let has_image =
+            bench.backend_for(recipe).await.is_ok_and(|backend| backend == Backend::Docker);
+        for toolchain in recipe.toolchains().map(|toolchain| pins::toolchain(toolchain, failure)) {
+            let as_asked = Resolved {
+                language: toolchain.language,
+                asked: None,
+                used: toolchain.version.clone(),
+                is_exact: true,
+            };
+            tools.push(if has_image {
+                as_asked
+            } else {
+                bench.sandbox.toolchains.resolve(&toolchain).await
+            });
         }
         let signature = failure.and_then(|failure| failure.diagnosis.as_ref()?.signature.clone());
         Self {
@@ -68,10 +80,14 @@ impl Plan {
         selection: &Selection,
         source: &Arc<Source>,
     ) -> Result<Self, Error> {
-        match selection {
+        let mut plan = match selection {
             Selection::Jobs(names) => Self::for_jobs(bench, names, source).await,
             Selection::Failures(failures) => Self::for_failures(bench, failures, source).await,
+        }?;
+        if !matches!(selection, Selection::Jobs(names) if names.is_empty()) {
+            plan.add_others(bench);
         }
+        Ok(plan)
     }
 
     async fn for_jobs(
@@ -170,9 +186,13 @@ impl Plan {
         }
         choices.sort_by_key(|choice| !choice.is_faithful);
         choices.into_iter().for_each(|choice| plan.add(choice));
+        Ok(plan)
+    }
+
+    fn add_others(&mut self, bench: &Bench) {
         let mut others = bench.recipes();
         others.retain(|recipe| {
-            let is_chosen = plan.chosen.iter().any(|choice| is_same_job(&choice.recipe, recipe));
+            let is_chosen = self.chosen.iter().any(|choice| is_same_job(&choice.recipe, recipe));
             recipe.is_triggered
                 && recipe.obstacle.is_none()
                 && !recipe.may_fail
@@ -187,10 +207,9 @@ impl Plan {
             };
             let linux = || legs.iter().filter(|recipe| recipe.platform == Platform::Linux);
             if let Some(recipe) = linux().find(is_installed).or_else(|| linux().next()) {
-                plan.others.push(Choice::new(bench, recipe, None).await);
+                self.others.push(recipe.clone());
             }
         }
-        Ok(plan)
     }
 
     fn add(&mut self, choice: Choice) {

@@ -1,5 +1,6 @@
 //! The verdict on a candidate.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ci_heal_guard::Protection;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::job::Extent;
 use crate::reproduce::Trial;
 use crate::runner::{Run, StepRun};
+use crate::select::Choice;
 use crate::standing::{Standing, lack};
 use crate::{Bench, Candidate, CheckedJob, Error, JobStatus, OpenFailure, Proof, coverage};
 
@@ -150,21 +152,29 @@ impl Proof {
             all.iter().all(|one| one.harm.is_empty())
                 && (!has_failures || all.iter().any(|one| one.mends))
         };
+        let lacks_tests = |all: &[Comparison]| {
+            let has_tests = || {
+                bench
+                    .head()
+                    .paths()
+                    .any(|path| bench.rules.protection(path) == Some(Protection::Test))
+            };
+            candidate.has_untrusted_code()
+                && all
+                    .iter()
+                    .flat_map(|one| &one.checked)
+                    .all(|job| job.tests_after.executed() == 0)
+                && has_tests()
+        };
         if is_promising(&comparisons) {
-            let others = std::mem::take(&mut self.others)
-                .into_iter()
-                .map(|choice| (choice, Arc::clone(&self.source)))
-                .collect();
-            let known = self.trials.len();
-            self.try_out(others).await?;
-            self.trials[known..].iter_mut().for_each(Trial::excuse);
-            comparisons.extend(
-                self.compare(&patch, &[], |trial| {
-                    !matches!(trial.status, JobStatus::Reproduced | JobStatus::Flaky)
-                })
-                .await?,
-            );
+            if !self.is_picked || lacks_tests(&comparisons) {
+                self.prepare_others().await?;
+            }
+            let is_bystander =
+                |trial: &Trial| !matches!(trial.status, JobStatus::Reproduced | JobStatus::Flaky);
+            comparisons.extend(self.compare(&patch, &[], is_bystander).await?);
         }
+        let is_untested = lacks_tests(&comparisons);
 
         let mut verdict = Verdict::default();
         let (is_verified, mut unmended) = (is_promising(&comparisons), Vec::new());
@@ -184,16 +194,7 @@ impl Proof {
         );
         if is_verified && !verdict.checked.is_empty() {
             let mut approvals = judgement.approvals;
-            let has_tests = || {
-                bench
-                    .head()
-                    .paths()
-                    .any(|path| bench.rules.protection(path) == Some(Protection::Test))
-            };
-            if candidate.has_untrusted_code()
-                && verdict.checked.iter().all(|job| job.tests_after.executed() == 0)
-                && has_tests()
-            {
+            if is_untested {
                 approvals.push(violation(
                     "no-test-ran",
                     None,
@@ -214,17 +215,36 @@ impl Proof {
         Ok(verdict)
     }
 
-    /// For each reproduced job, the failure of the tests that failed before, if they still do.
+    async fn prepare_others(&mut self) -> Result<(), Error> {
+        let (mut others, known) = (Vec::new(), self.trials.len());
+        for recipe in std::mem::take(&mut self.others) {
+            others.push((Choice::new(&self.bench, &recipe, None).await, Arc::clone(&self.source)));
+        }
+        self.try_out(others).await?;
+        self.trials[known..].iter_mut().for_each(Trial::excuse);
+        Ok(())
+    }
+
+    /// For one job of each signature, the failure of the tests that failed before, if they still do.
     async fn failed_tests_first(
         &mut self,
         patch: &Patch,
     ) -> Result<Vec<(usize, Option<OpenFailure>)>, Error> {
         let bench = &*self.bench;
+        let mut seen = HashSet::new();
+        let mut is_new = |trial: &Trial| {
+            seen.insert(
+                trial
+                    .reproduced()
+                    .and_then(StepRun::failure)
+                    .map(|failure| failure.signature.clone()),
+            )
+        };
         let reproduced = self
             .trials
             .iter_mut()
             .enumerate()
-            .filter(|(_, trial)| trial.status == JobStatus::Reproduced);
+            .filter(|(_, trial)| trial.status == JobStatus::Reproduced && is_new(trial));
         let mut work = Vec::new();
         reproduced
             .for_each(|(index, trial)| work.push(trial.run_failed_tests(bench, index, patch)));
@@ -251,11 +271,13 @@ impl Proof {
 }
 
 impl Trial {
-    /// A job that CI did not fail is not ours to mend, whatever it does here.
+    /// A job that CI did not fail, or that the caller did not pick, is not ours to mend.
     fn excuse(&mut self) {
         if self.status == JobStatus::Reproduced {
             self.status = JobStatus::Unsupported;
-            self.reason = Some("it fails here on unpatched source, and did not in CI".to_owned());
+            self.reason = Some(
+                "it fails here on unpatched source, and is not among the jobs to mend".to_owned(),
+            );
         }
     }
 

@@ -82,7 +82,7 @@ impl Proof {
         let mut runner = job.runner(bench, true);
         let sandbox = Sandbox {
             settings: Arc::new(OperatorSettings::read(agent.env)),
-            ..bench.sandbox.clone()
+            ..job.sandbox.clone()
         };
         let request = SessionRequest {
             network: true,

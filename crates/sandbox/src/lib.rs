@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::run_agent_if_asked;
 pub use backend::Backend;
+pub use backend::docker::image::{Image, ImageRequest};
 pub use error::Error;
 pub use network::{OperatorSettings, is_forbidden};
 pub use session::{Command, Exit, Output, Session, SessionRequest};
@@ -33,13 +34,15 @@ pub struct Limits {
     pub memory: u64,
     /// Processes and threads.
     pub processes: u64,
+    /// Processors. Only Docker can hold a session to that.
+    pub cpus: u32,
     /// One command's output, in bytes.
     pub output: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory: 16 << 30, processes: 4096, output: 1 << 30 }
+        Self { memory: 16 << 30, processes: 4096, cpus: 8, output: 1 << 30 }
     }
 }
 

@@ -25,8 +25,7 @@ pub struct SessionRequest {
     pub network: bool,
     /// The image to run in. Only Docker has a use for one.
     pub image: Option<Container>,
-    /// System packages to add to the image.
-    pub packages: Vec<String>,
+
     /// Servers that share its loopback.
     pub services: Vec<Service>,
     /// More host folders that it may read.
@@ -86,6 +85,7 @@ pub struct Session {
     sandbox: Sandbox,
     workspace: Workspace,
     request: SessionRequest,
+    builds_layer: bool,
 }
 
 struct Running {
@@ -98,7 +98,24 @@ struct Running {
 impl Session {
     /// A session that has not started yet.
     pub fn new(sandbox: &Sandbox, workspace: &Workspace, request: SessionRequest) -> Self {
-        Self { running: None, sandbox: sandbox.clone(), workspace: workspace.clone(), request }
+        Self {
+            running: None,
+            sandbox: sandbox.clone(),
+            workspace: workspace.clone(),
+            request,
+            builds_layer: false,
+        }
+    }
+
+    pub(crate) fn building_a_layer(self) -> Self {
+        Self { builds_layer: true, ..self }
+    }
+
+    pub(crate) async fn keep_as(&mut self, repository: &str, tag: &str) -> Result<(), Error> {
+        let Some(Running { agent: Agent { handle, .. }, .. }) = &mut self.running else {
+            return Ok(());
+        };
+        handle.keep_as(repository, tag).await
     }
 
     /// Runs a command with no input.
@@ -130,7 +147,7 @@ impl Session {
         let running = self.running.insert(running);
         let mut env = running.env.clone();
         env.extend(command.env.clone());
-        env.extend(self.sandbox.settings.credentials(self.request.network));
+        env.extend(self.sandbox.settings.credentials(self.request.network && !self.builds_layer));
         let path = command
             .path
             .iter()
@@ -170,7 +187,8 @@ impl Session {
     }
 
     async fn start(&mut self, read_only: Vec<PathBuf>) -> Result<Running, Error> {
-        let Self { sandbox, workspace, request, .. } = &*self;
+        let Self { sandbox, workspace, request, builds_layer, .. } = self;
+        let (sandbox, workspace, request) = (&*sandbox, &*workspace, &*request);
         let backend = workspace.backend();
         let gateway = (request.network && backend.isolates())
             .then(|| Gateway::open(&sandbox.settings))
@@ -178,9 +196,16 @@ impl Session {
         let gateway = gateway.map_err(Error::io("open the sandbox's proxy"))?;
         stand_ins::list_toolchains(workspace, &sandbox.toolchains)
             .map_err(Error::io("list the toolchains"))?;
-        let sockets = gateway.as_ref().map(Gateway::sockets);
+        let sockets = gateway.as_ref().map(|gateway| gateway.sockets.as_path());
         let mut agent = backend
-            .launch(&Launch { sandbox, workspace, request, read_only: read_only.clone(), sockets })
+            .launch(&Launch {
+                sandbox,
+                workspace,
+                request,
+                read_only: read_only.clone(),
+                sockets,
+                builds_layer: *builds_layer,
+            })
             .await?;
 
         let mut env =
@@ -201,10 +226,19 @@ impl Session {
             .map(|&(port, inner)| Relay { port, target: RelayTarget::Port(inner) })
             .collect();
         relays.extend(gateway.iter().flat_map(|gateway| gateway.relays.clone()));
+        let unchecked = request.services.iter().filter(|service| service.health_command.is_none());
+        let awaited_ports = unchecked
+            .filter_map(|service| service.ports.first())
+            .map(|(_, inner)| *inner)
+            .collect();
         let mut running = Running { agent, read_only, env, _gateway: gateway };
         // If the agent did not start, the first command finds out and tells why.
         let _ = running
-            .send(&Request::Start { limits: backend.isolates().then_some(sandbox.limits), relays })
+            .send(&Request::Start {
+                limits: backend.isolates().then_some(sandbox.limits),
+                relays,
+                awaited_ports,
+            })
             .await;
         Ok(running)
     }

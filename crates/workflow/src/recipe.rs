@@ -117,6 +117,29 @@ impl Recipe {
         self.steps.iter().flat_map(|step| &step.sets_up)
     }
 
+    /// The system packages that its steps install by name.
+    pub fn packages(&self) -> Vec<String> {
+        let calls = self
+            .steps
+            .iter()
+            .flat_map(Step::invocations)
+            .filter(|call| matches!(call.tool.as_str(), "apt" | "apt-get" | "apk"));
+        let names = calls.flat_map(|call| {
+            call.arguments
+                .iter()
+                .map(|word| &word.text)
+                .skip_while(|word| !matches!(word.as_str(), "install" | "add"))
+                .skip(1)
+        });
+        let is_name = |name: &&String| {
+            name.starts_with(char::is_alphanumeric)
+                && name
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphanumeric() || ".+-".contains(letter))
+        };
+        names.filter(is_name).cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// Points a reason at the job's line.
     pub fn obstacle_here(&self, reason: &str) -> Obstacle {
         match &self.place {

@@ -10,8 +10,7 @@ use crate::{Ending, Error, Happened, Repairer, TaskState};
 
 /// Whether CI's log blames the source for a failure that we cannot have here. Tests that pass here may be flakes.
 fn is_worth_a_guess(job: &JobEvidence) -> bool {
-    let is_elsewhere =
-        job.status == JobStatus::Unsupported || job.here.is_some() || !job.left_to_ci.is_empty();
+    let is_elsewhere = job.status == JobStatus::Unsupported || !job.is_faithful;
     let blames_source = |category| {
         matches!(
             category,

@@ -31,7 +31,8 @@ fn serve(groups: &mut Vec<u32>) -> io::Result<()> {
     let mut input: Option<mpsc::Sender<Vec<u8>>> = None;
     for line in io::stdin().lock().lines() {
         match serde_json::from_str(&line?)? {
-            Request::Start { limits, relays } => {
+            Request::Start { limits, relays, awaited_ports } => {
+                awaited_ports.into_iter().for_each(relay::wait_for);
                 relays.into_iter().try_for_each(relay::open)?;
                 limits.into_iter().for_each(processes::enforce);
             }

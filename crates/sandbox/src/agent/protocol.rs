@@ -18,7 +18,12 @@ pub(crate) const EXIT_FRAME: u8 = 2;
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Sent once, first. Without limits, the agent shares the host's processes.
-    Start { limits: Option<Limits>, relays: Vec<Relay> },
+    Start {
+        limits: Option<Limits>,
+        relays: Vec<Relay>,
+        /// Ports of services that should be listening before any command runs.
+        awaited_ports: Vec<u16>,
+    },
     Run {
         arguments: Vec<String>,
         directory: String,

@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::thread;
+use std::time::Duration;
 
 use super::protocol::{Relay, RelayTarget};
 
@@ -26,6 +27,12 @@ pub(super) fn open(Relay { port, target }: Relay) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// Gives a service half a minute to open its port. If it does not, the job's own steps will say so.
+pub(super) fn wait_for(port: u16) {
+    let is_closed = |_: &u32| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err();
+    (0..600).take_while(is_closed).for_each(|_| thread::sleep(Duration::from_millis(50)));
 }
 
 fn join<S: Sync>(

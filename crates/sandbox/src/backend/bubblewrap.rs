@@ -4,12 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Backend, HOME, Launch, SOCKETS};
+use super::{AGENT, Backend, HOME, Launch, RUNNER_ID, SOCKETS};
 use crate::Error;
 use crate::agent::protocol::AGENT_FLAG;
 
 pub(super) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const AGENT: &str = "/run/ci-heal/agent";
 
 /// An ordinary user, as in CI, with no terminal to push input into.
 const ISOLATION: &[&str] = &[
@@ -129,8 +128,10 @@ pub(super) fn command(launch: &Launch<'_>) -> Result<Command, Error> {
     for folder in hidden.iter().filter(|folder| folder.is_dir()) {
         command.arg("--tmpfs").arg(folder);
     }
-    for (source, target) in
-        launch.workspace.identity_files().map_err(Error::io("describe the sandbox's user"))?
+    for (source, target) in launch
+        .workspace
+        .identity_files((RUNNER_ID, RUNNER_ID), &[])
+        .map_err(Error::io("describe the sandbox's user"))?
     {
         command.args(mount("--ro-bind", source, target));
     }

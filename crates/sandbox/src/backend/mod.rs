@@ -2,6 +2,7 @@
 
 mod bubblewrap;
 mod child;
+pub(crate) mod docker;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,6 +17,10 @@ use crate::{Error, Sandbox, SessionRequest, Workspace};
 
 /// Where an isolated session finds its home, as on GitHub's runners.
 pub(crate) const HOME: &str = "/home/runner";
+/// The id of the user and group `runner`.
+pub(crate) const RUNNER_ID: u32 = 1001;
+/// Where an isolated session finds its agent.
+const AGENT: &str = "/run/ci-heal/agent";
 /// Where an isolated session finds the sockets that lead out.
 pub(crate) const SOCKETS: &str = "/run/ci-heal/sockets";
 
@@ -46,6 +51,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) read_only: Vec<PathBuf>,
     /// The host folder to show at [`SOCKETS`].
     pub(crate) sockets: Option<&'a Path>,
+    /// It installs system packages into an image: as root, and without the workspace.
+    pub(crate) builds_layer: bool,
 }
 
 /// A running agent. Dropping it ends the sandbox too, though perhaps not at once.
@@ -58,9 +65,14 @@ pub(crate) struct Agent {
 }
 
 #[async_trait]
-pub(crate) trait Handle: Send {
+pub(crate) trait Handle: Send + Sync {
     /// Waits until no process of the sandbox is left, once the agent's input is closed. Gives what the backend complained of.
     async fn finish(self: Box<Self>) -> String;
+
+    /// Keeps the sandbox's root as an image, where it is one that can be written.
+    async fn keep_as(&self, _repository: &str, _tag: &str) -> Result<(), Error> {
+        Err(Error::Unsupported("only Docker keeps images".to_owned()))
+    }
 }
 
 impl Backend {
@@ -68,11 +80,7 @@ impl Backend {
     pub async fn probe(self) -> Result<(), Error> {
         match self {
             Self::Bubblewrap => bubblewrap::probe().await,
-            Self::Docker => Err(Error::Unavailable {
-                backend: self,
-                cause: "this program was built without it".to_owned(),
-                remedy: "Use bubblewrap.",
-            }),
+            Self::Docker => docker::probe().await,
             Self::TrustedLocal => Ok(()),
         }
     }
@@ -84,9 +92,7 @@ impl Backend {
 
     pub(crate) async fn launch(self, launch: &Launch<'_>) -> Result<Agent, Error> {
         match self {
-            Self::Docker => {
-                Err(Error::Unsupported("this program was built without Docker".to_owned()))
-            }
+            Self::Docker => docker::launch(launch).await,
             _ if !launch.request.services.is_empty() => Err(Error::Unsupported(format!(
                 "its services need Docker, and the sandbox is {self}"
             ))),

@@ -4,8 +4,10 @@ mod address;
 mod proxy;
 mod settings;
 
+use std::fs::Permissions;
 use std::io;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ci_heal_types::Service;
@@ -18,6 +20,7 @@ pub use settings::OperatorSettings;
 
 use crate::agent::protocol::{Relay, RelayTarget};
 use crate::backend::SOCKETS;
+use proxy::Proxy;
 
 /// Below the ephemeral range, and unlikely to be a port that a project's tests want.
 const PROXY_PORT: u16 = 31_279;
@@ -26,31 +29,34 @@ const MAX_CONNECTIONS: usize = 256;
 /// The host's end of a session's network. Dropping it cuts every connection.
 pub(crate) struct Gateway {
     pub(crate) relays: Vec<Relay>,
+    pub(crate) sockets: PathBuf,
     _listeners: JoinSet<()>,
-    folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Gateway {
     pub(crate) fn open(settings: &Arc<OperatorSettings>) -> io::Result<Self> {
         // A socket's path is limited to about 100 bytes, which a workspace's path can exceed.
-        let folder = tempfile::Builder::new().prefix("ci-heal-").tempdir_in("/tmp")?;
+        let folder = tempfile::Builder::new()
+            .prefix("ci-heal-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in("/tmp")?;
+        // A container's user is not the operator, and must get at the sockets. The folder above keeps everyone else out.
+        let sockets = folder.path().join("sockets");
+        std::fs::create_dir(&sockets)
+            .and_then(|()| std::fs::set_permissions(&sockets, Permissions::from_mode(0o755)))?;
         let (mut relays, mut listeners) = (Vec::new(), JoinSet::new());
+        let proxy = Arc::new(Proxy::new(Arc::clone(settings)));
         let mirrors =
             settings.loopback_mirrors().into_iter().map(|(host, port)| (port, Some(host)));
         for (port, mirror) in [(PROXY_PORT, None)].into_iter().chain(mirrors) {
-            let listener = UnixListener::bind(folder.path().join(port.to_string()))?;
+            let path = sockets.join(port.to_string());
+            let listener = UnixListener::bind(&path)?;
+            std::fs::set_permissions(path, Permissions::from_mode(0o666))?;
             relays.push(Relay { port, target: RelayTarget::Socket(format!("{SOCKETS}/{port}")) });
-            listeners.spawn(accept(
-                listener,
-                mirror.map(|host| (host, port)),
-                Arc::clone(settings),
-            ));
+            listeners.spawn(accept(listener, mirror.map(|host| (host, port)), Arc::clone(&proxy)));
         }
-        Ok(Self { relays, _listeners: listeners, folder })
-    }
-
-    pub(crate) fn sockets(&self) -> &Path {
-        self.folder.path()
+        Ok(Self { relays, sockets, _listeners: listeners, _folder: folder })
     }
 
     /// The variables that send each tool through the proxy.
@@ -91,14 +97,10 @@ impl Gateway {
     }
 }
 
-async fn accept(
-    listener: UnixListener,
-    mirror: Option<(String, u16)>,
-    settings: Arc<OperatorSettings>,
-) {
+async fn accept(listener: UnixListener, mirror: Option<(String, u16)>, proxy: Arc<Proxy>) {
     let mut connections = JoinSet::new();
     while let Ok((client, _)) = listener.accept().await {
-        connections.spawn(serve(client, mirror.clone(), Arc::clone(&settings)));
+        connections.spawn(serve(client, mirror.clone(), Arc::clone(&proxy)));
         while connections.try_join_next().is_some() {}
         if connections.len() >= MAX_CONNECTIONS {
             connections.join_next().await;
@@ -109,11 +111,11 @@ async fn accept(
 async fn serve(
     mut client: UnixStream,
     mirror: Option<(String, u16)>,
-    settings: Arc<OperatorSettings>,
+    proxy: Arc<Proxy>,
 ) -> io::Result<()> {
     let mut server = match mirror {
         Some(address) => TcpStream::connect(address).await?,
-        None => proxy::connect(&mut client, &settings).await?,
+        None => proxy::connect(&mut client, &proxy).await?,
     };
     tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, 64 * 1024, 64 * 1024)
         .await

@@ -1,17 +1,21 @@
 //! An HTTP proxy that connects only to addresses that it has checked itself.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::Uri;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::{OperatorSettings, is_forbidden};
 
 const MAX_HEAD: usize = 64 * 1024;
+const MAX_NAMES: usize = 1024;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// One request for a tunnel, or for a plain `http://` URL.
@@ -24,14 +28,37 @@ struct Request {
     body: Vec<u8>,
 }
 
+/// One session's proxy.
+pub(super) struct Proxy {
+    settings: Arc<OperatorSettings>,
+    /// Package managers open a connection for each package, and a name server drops some of that many questions.
+    names: Mutex<HashMap<String, Arc<OnceCell<Vec<SocketAddr>>>>>,
+}
+
+impl Proxy {
+    pub(super) fn new(settings: Arc<OperatorSettings>) -> Self {
+        Self { settings, names: Mutex::default() }
+    }
+
+    async fn resolve(&self, authority: &str) -> io::Result<Vec<SocketAddr>> {
+        let known = {
+            let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+            if names.len() >= MAX_NAMES {
+                names.clear();
+            }
+            Arc::clone(names.entry(authority.to_owned()).or_default())
+        };
+        known
+            .get_or_try_init(|| async { lookup_host(authority).await.map(Iterator::collect) })
+            .await
+            .cloned()
+    }
+}
+
 /// Reads the client's request, and gives a connection that continues it. A refusal is answered here.
-pub(super) async fn connect(
-    client: &mut UnixStream,
-    settings: &OperatorSettings,
-) -> io::Result<TcpStream> {
+pub(super) async fn connect(client: &mut UnixStream, proxy: &Proxy) -> io::Result<TcpStream> {
     let connected =
-        timeout(PATIENCE, async { open(read_request(client).await?, client, settings).await })
-            .await;
+        timeout(PATIENCE, async { open(read_request(client).await?, client, proxy).await }).await;
     let error = match connected.map_err(io::Error::from).flatten() {
         Ok(server) => return Ok(server),
         Err(error) => error,
@@ -75,11 +102,8 @@ async fn read_request(client: &mut UnixStream) -> io::Result<Request> {
     Err(io::Error::other("the request is cut off or too long"))
 }
 
-async fn open(
-    request: Request,
-    client: &mut UnixStream,
-    settings: &OperatorSettings,
-) -> io::Result<TcpStream> {
+async fn open(request: Request, client: &mut UnixStream, proxy: &Proxy) -> io::Result<TcpStream> {
+    let settings = &proxy.settings;
     let is_tunnel = request.method == "CONNECT";
     if !is_tunnel && request.uri.scheme_str() != Some("http") {
         return Err(io::Error::other("only tunnels and http:// URLs are served"));
@@ -87,8 +111,7 @@ async fn open(
     let host = request.uri.host().unwrap_or_default();
     let port = request.uri.port_u16().unwrap_or(80);
     let authority = format!("{host}:{port}");
-    let resolved: io::Result<Vec<SocketAddr>> =
-        lookup_host(&authority).await.map(Iterator::collect);
+    let resolved = proxy.resolve(&authority).await;
     let is_closed = |address: &SocketAddr| is_forbidden(address.ip()) || is_ours(address.ip());
     if resolved.iter().flatten().any(is_closed) && !settings.is_mirror(host, port) {
         let refusal =

@@ -71,7 +71,9 @@ pub(crate) fn install(workspace: &Workspace) -> io::Result<()> {
 pub(crate) fn list_toolchains(workspace: &Workspace, toolchains: &Toolchains) -> io::Result<()> {
     let installed = toolchains.installed().clone();
     let mut newest_first: Vec<_> = installed.iter().collect();
-    newest_first.sort_by(|left, right| right.version.cmp(&left.version));
+    newest_first.sort_by(|left, right| {
+        (right.in_image, &right.version).cmp(&(left.in_image, &left.version))
+    });
     let mut taken = HashSet::new();
     let mut link = |path: String, target: &Path| {
         if taken.insert(path.clone()) { workspace.link_home(&path, target) } else { Ok(()) }
@@ -105,6 +107,7 @@ pub(crate) fn environment(
     toolchains: &Toolchains,
     mut env: BTreeMap<String, String>,
 ) -> BTreeMap<String, String> {
+    env.insert("CI_HEAL_MACHINE_PATH".to_owned(), env.get("PATH").cloned().unwrap_or_default());
     let last = toolchains.cargo_programs().map(|folder| folder.display().to_string());
     let path: Vec<String> = FOLDERS
         .iter()

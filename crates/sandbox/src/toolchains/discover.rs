@@ -175,6 +175,7 @@ impl Layout {
             version: version_of(&numbers),
             channel,
             prefix,
+            in_image: false,
         })
     }
 }

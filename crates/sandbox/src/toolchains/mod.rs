@@ -5,7 +5,7 @@ mod download;
 mod version;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ci_heal_types::{Language, Toolchain};
@@ -13,12 +13,15 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use version::Wanted;
+pub(crate) use version::numbers_in;
 
 /// The toolchains of this machine.
 #[derive(Debug)]
 pub struct Toolchains {
     folder: PathBuf,
     may_download: bool,
+    /// For a container: the image's own toolchains.
+    image: Option<Vec<Installed>>,
     installed: OnceLock<Mutex<Vec<Installed>>>,
     /// Downloads take turns, and none is tried twice.
     tried: tokio::sync::Mutex<HashSet<Toolchain>>,
@@ -32,6 +35,8 @@ pub(crate) struct Installed {
     pub(crate) channel: Option<String>,
     /// The folder that holds its `bin`.
     pub(crate) prefix: PathBuf,
+    /// That folder is an image's, not this machine's.
+    pub(crate) in_image: bool,
 }
 
 /// The toolchain that stands for a request.
@@ -82,14 +87,51 @@ impl Toolchains {
         Self {
             folder,
             may_download,
+            image: None,
             installed: OnceLock::new(),
             tried: tokio::sync::Mutex::default(),
         }
     }
 
+    /// The toolchains of a container: those in `listing`, a line each with language, prefix and version, and then those
+    /// of ours that can be mounted into it.
+    pub(crate) fn in_image(&self, listing: &str) -> Self {
+        let parse = |line: &str| {
+            let [language, prefix, version] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let (language, version) = (
+                serde_json::from_value(language.into()).ok()?,
+                version::version_of(&numbers_in(version)),
+            );
+            Some(Installed {
+                language,
+                version,
+                channel: None,
+                prefix: Path::new("/").join(prefix),
+                in_image: true,
+            })
+        };
+        Self {
+            image: Some(listing.lines().filter_map(parse).collect()),
+            ..Self::new(self.folder.clone(), self.may_download)
+        }
+    }
+
+    fn discover(&self) -> Vec<Installed> {
+        let is_usable =
+            |toolchain: &Installed| self.image.is_none() || !toolchain.prefix.starts_with("/usr");
+        self.image
+            .iter()
+            .flatten()
+            .cloned()
+            .chain(discover::all(&self.folder).into_iter().filter(is_usable))
+            .collect()
+    }
+
     pub(crate) fn installed(&self) -> MutexGuard<'_, Vec<Installed>> {
         self.installed
-            .get_or_init(|| Mutex::new(discover::all(&self.folder)))
+            .get_or_init(|| Mutex::new(self.discover()))
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
@@ -103,7 +145,7 @@ impl Toolchains {
         let mut tried = self.tried.lock().await;
         if tried.insert(request.clone()) {
             match download::install(request, &self.folder).await {
-                Ok(()) => *self.installed() = discover::all(&self.folder),
+                Ok(()) => *self.installed() = self.discover(),
                 Err(error) => tracing::info!(%error, ?request, "could not download a toolchain"),
             }
         }
@@ -128,13 +170,14 @@ impl Toolchains {
     pub(crate) fn mounts(&self) -> Vec<PathBuf> {
         self.installed()
             .iter()
+            .filter(|toolchain| !toolchain.in_image)
             .flat_map(discover::folders)
-            .chain(discover::cargo_programs())
+            .chain(self.cargo_programs())
             .collect()
     }
 
     /// Where the operator's own cargo subcommands are.
     pub(crate) fn cargo_programs(&self) -> Option<PathBuf> {
-        discover::cargo_programs()
+        discover::cargo_programs().filter(|_| self.image.is_none())
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Wanted {
 }
 
 /// The leading numbers of the first version in a text: `v20.11` and `cpython-3.12.1-linux` have two and three.
-pub(super) fn numbers_in(text: &str) -> Vec<u64> {
+pub(crate) fn numbers_in(text: &str) -> Vec<u64> {
     let digits = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
     let version = digits
         .split(|letter: char| !letter.is_ascii_digit() && letter != '.')
@@ -89,7 +89,8 @@ impl Wanted {
         let exact = installed.iter().filter(|toolchain| {
             toolchain.channel == self.channel && self.accepts(&toolchain.version)
         });
-        if let Some(newest) = exact.max_by_key(|toolchain| &toolchain.version) {
+        if let Some(newest) = exact.max_by_key(|toolchain| (toolchain.in_image, &toolchain.version))
+        {
             return Some((newest, true));
         }
         let weight = |version: &Version| {

@@ -236,6 +236,7 @@ impl Workspace {
             .0
             .home
             .open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode))?;
+        std::os::unix::fs::fchown(&file, self.other_owner(), self.other_owner())?;
         file.write_all(bytes).map(|()| file.into_std())
     }
 
@@ -259,18 +260,54 @@ impl Workspace {
         self.0.root.path.join("live")
     }
 
+    /// Where the operator is root, a container's user is someone else, who must own the workspace.
+    fn other_owner(&self) -> Option<u32> {
+        (self.backend() == Backend::Docker && rustix::process::geteuid().is_root())
+            .then_some(backend::RUNNER_ID)
+    }
+
+    /// Gives that user whatever the host has added. No session may be running.
+    pub(crate) async fn hand_over(&self) -> Result<(), Error> {
+        let (Some(owner), live) = (self.other_owner(), self.live()) else { return Ok(()) };
+        let give = move || {
+            snapshot::walk(&live, &mut |path, metadata| {
+                let is_theirs = std::os::unix::fs::MetadataExt::uid(metadata) == owner;
+                if is_theirs {
+                    Ok(())
+                } else {
+                    std::os::unix::fs::lchown(live.join(path), Some(owner), Some(owner))
+                }
+                .map(|()| true)
+            })
+        };
+        blocking("give the workspace to the container's user", give).await
+    }
+
+    /// A file that is locked for as long as it is held, and out of every session's reach.
+    pub(crate) fn locked_file(&self) -> io::Result<tempfile::NamedTempFile> {
+        tempfile::NamedTempFile::new_in(&self.0.root.path)
+            .and_then(|file| file.as_file().lock().map(|()| file))
+    }
+
     /// Files that name the sandbox's user and hosts, each with the place where it belongs.
-    pub(crate) fn identity_files(&self) -> io::Result<Vec<(PathBuf, String)>> {
+    pub(crate) fn identity_files(
+        &self,
+        (user, group): (u32, u32),
+        hosts: &[&str],
+    ) -> io::Result<Vec<(PathBuf, String)>> {
         let files = [
             (
                 "passwd",
                 format!(
-                    "root:x:0:0::/root:/bin/sh\nrunner:x:1001:1001::{}:/bin/bash\n",
+                    "root:x:0:0::/root:/bin/sh\nrunner:x:{user}:{group}::{}:/bin/bash\n",
                     backend::HOME
                 ),
             ),
-            ("group", "root:x:0:\nrunner:x:1001:\n".to_owned()),
-            ("hosts", "127.0.0.1 localhost runner\n::1 ip6-localhost\n".to_owned()),
+            ("group", format!("root:x:0:\nrunner:x:{group}:\n")),
+            (
+                "hosts",
+                format!("127.0.0.1 localhost runner {}\n::1 ip6-localhost\n", hosts.join(" ")),
+            ),
         ];
         let write = |(name, text): (&str, String)| {
             let path = self.0.root.path.join(name);

@@ -5,9 +5,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use crate::backend::RUNNER_ID;
 
 /// What tells one state of a file from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,12 +129,17 @@ pub(super) fn walk(
 fn copy(source: &Path, metadata: &Metadata, target: &Path) -> io::Result<()> {
     if metadata.is_dir() {
         fs::create_dir(target)?;
-        fs::set_permissions(target, Permissions::from_mode(metadata.mode() | 0o700))
+        fs::set_permissions(target, Permissions::from_mode(metadata.mode() | 0o700))?;
     } else if metadata.is_symlink() {
-        symlink(fs::read_link(source)?, target)
+        symlink(fs::read_link(source)?, target)?;
     } else {
         fs::copy(source, target)?;
-        File::open(target)?.set_modified(metadata.modified()?)
+        File::open(target)?.set_modified(metadata.modified()?)?;
+    }
+    if metadata.uid() == RUNNER_ID {
+        lchown(target, Some(metadata.uid()), Some(metadata.gid()))
+    } else {
+        Ok(())
     }
 }
 
