@@ -191,7 +191,7 @@ impl Session {
         let (sandbox, workspace, request) = (&*sandbox, &*workspace, &*request);
         let backend = workspace.backend();
         let gateway = (request.network && backend.isolates())
-            .then(|| Gateway::open(&sandbox.settings))
+            .then(|| Gateway::open(&sandbox.settings, &request.services))
             .transpose();
         let gateway = gateway.map_err(Error::io("open the sandbox's proxy"))?;
         stand_ins::list_toolchains(workspace, &sandbox.toolchains)

@@ -37,6 +37,10 @@ pub(crate) struct Command {
     pub(crate) subshells: Vec<usize>,
     /// Its status only picks a branch.
     pub(crate) is_condition: bool,
+    /// It stands after `if` or `while`, where its status steers more than one command.
+    pub(crate) steers: bool,
+    /// Its output goes to a file or to another command.
+    pub(crate) is_captured: bool,
     pub(crate) has_here_document: bool,
     /// The scripts inside its `$(…)`, `<(…)` and backticks.
     pub(crate) substitutions: Vec<String>,
@@ -112,6 +116,7 @@ impl<'a> Reader<'a> {
         } else if self.take(&["&&", "||"]) {
             self.end_pipeline(true);
         } else if self.take(&["|&", "|"]) {
+            self.current.is_captured = true;
             self.end_command();
             self.current.feed = self
                 .pipeline
@@ -151,9 +156,10 @@ impl<'a> Reader<'a> {
 
     fn redirection(&mut self) {
         let is_here_document = !self.take(&["<<<"]) && self.take(&["<<-", "<<"]);
-        self.take(&[">>", ">&", "<&", ">|", ">", "<"]);
+        let writes = !self.take(&[">&", "<&", "<"]) && self.take(&[">>", ">|", ">"]);
         while self.take(&[" ", "\t"]) {}
         let target = self.word();
+        self.current.is_captured |= writes && target.text != "/dev/null";
         if is_here_document {
             self.current.has_here_document = true;
             self.here_documents.push(target.text);
@@ -225,7 +231,8 @@ impl<'a> Reader<'a> {
         if let Some((first, start)) = self.pipeline.take() {
             for command in self.done.iter_mut().skip(first) {
                 command.pipeline = start..self.last_word_end;
-                command.is_condition = picks_branch || self.in_condition;
+                (command.is_condition, command.steers) =
+                    (picks_branch || self.in_condition, self.in_condition);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ci_heal_types::{Files, Toolchain};
 use serde::{Deserialize, Serialize};
 
-use crate::commands::{Analysis, Effect, Invocation, analyse};
+use crate::commands::{Analysis, Effect, Invocation, Pipeline, analyse};
 use crate::document::{Obstacle, Place};
 
 /// What a step is for.
@@ -104,8 +104,9 @@ impl Step {
 
     /// The script without the commands that only fetch, for a run from the snapshot.
     pub fn script_without_fetching(&self) -> String {
-        let fetches = |effects: &[Effect]| {
-            effects.iter().any(|effect| matches!(effect, Effect::Fetch | Effect::Download))
+        let fetches = |Pipeline { effects, steers, .. }: &Pipeline| {
+            !steers
+                && effects.iter().any(|effect| matches!(effect, Effect::Fetch | Effect::Download))
                 && !effects.iter().any(|effect| matches!(effect, Effect::Check | Effect::Build))
         };
         self.script_without(fetches).unwrap_or_else(|| self.script.clone())
@@ -125,12 +126,10 @@ impl Step {
         self.analysis.warming_script()
     }
 
-    /// Puts `true` in the place of each pipeline whose effects `cuts` picks. Nothing, if one of them cannot be cut out.
-    fn script_without(&self, cuts: impl Fn(&[Effect]) -> bool) -> Option<String> {
+    /// Puts `true` in the place of each pipeline that `cuts` picks. Nothing, if one of them cannot be cut out.
+    fn script_without(&self, cuts: impl Fn(&Pipeline) -> bool) -> Option<String> {
         let mut script = self.script.clone();
-        for pipeline in
-            self.analysis.pipelines.iter().rev().filter(|pipeline| cuts(&pipeline.effects))
-        {
+        for pipeline in self.analysis.pipelines.iter().rev().filter(|pipeline| cuts(pipeline)) {
             script.replace_range(pipeline.span.clone()?, "true");
         }
         Some(script)
@@ -144,7 +143,7 @@ impl Step {
         };
         if has(self, Effect::Publish) {
             let rest = self
-                .script_without(|effects| effects.contains(&Effect::Publish))
+                .script_without(|pipeline| pipeline.effects.contains(&Effect::Publish))
                 .unwrap_or_default();
             self.analysis = analyse(&rest, directory, files);
             if !has(self, Effect::Check) || has(self, Effect::Publish) {

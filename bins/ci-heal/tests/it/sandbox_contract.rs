@@ -5,7 +5,7 @@ use ci_heal_testkit::{Project, Server, TOKEN, World};
 use crate::{eventually, is_running};
 
 /// BusyBox has wget and no curl.
-const FETCH: &str = "fetch() { if command -v curl >/dev/null; then curl -fsS -m 5 \"$1\"; else wget -qO- -T 5 \"$1\"; fi; }";
+const FETCH: &str = "fetch() { if command -v curl >/dev/null; then curl -fsS -m 5 \"$1\"; else wget -qO- \"$1\"; fi; }";
 
 fn passes(world: &World, scripts: &[&str]) {
     world
@@ -61,10 +61,10 @@ fn the_operators_files_and_tokens_are_out_of_sight(world: World) {
             home.with(path, format!("//host/:_authToken={TOKEN}"))
         })
         .write(&world.path("home"));
-    let (root, start) = (world.path("").display().to_string(), &TOKEN[..12]);
+    let (root, start) = (world.path("").display().to_string(), &TOKEN[..1]);
     let search = format!(
-        "test -z \"$(cat /proc/*/environ /proc/*/cmdline ~/.npmrc .git/config 2>/dev/null | grep {start}\"\"{})\"",
-        &TOKEN[12..]
+        "test -z \"$(cat /proc/*/environ /proc/*/cmdline ~/.npmrc .git/config 2>/dev/null | grep '[{start}]{}')\"",
+        &TOKEN[1..]
     );
     passes(
         &world,

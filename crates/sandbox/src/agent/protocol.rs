@@ -43,6 +43,11 @@ pub(crate) struct Relay {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum RelayTarget {
+    /// The host's proxy, except for these names, which mean the sandbox's own loopback.
+    Proxy {
+        socket: String,
+        own_names: Vec<String>,
+    },
     Socket(String),
     Port(u16),
 }

@@ -15,6 +15,7 @@ pub(super) fn open(Relay { port, target }: Relay) -> io::Result<()> {
             let target = target.clone();
             // Without room for a thread the connection closes, which is all that could be said.
             let _ = thread::Builder::new().spawn(move || match target {
+                RelayTarget::Proxy { socket, own_names } => proxy(&client, &socket, &own_names),
                 RelayTarget::Socket(path) => {
                     join(&client, &UnixStream::connect(path)?, UnixStream::shutdown)
                 }
@@ -27,6 +28,34 @@ pub(super) fn open(Relay { port, target }: Relay) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// Some clients ignore `no_proxy`, and send even their requests for a job's own servers to the proxy.
+fn proxy(mut client: &TcpStream, socket: &str, own_names: &[String]) -> io::Result<()> {
+    let mut start = [0; 8192];
+    let length = client.peek(&mut start)?;
+    let own_server = String::from_utf8_lossy(&start[..length]).split_once(" http://").and_then(
+        |(method, rest)| {
+            let authority = rest.split(['/', ' ']).next()?;
+            let (name, port) = authority.rsplit_once(':').unwrap_or((authority, "80"));
+            let port: u16 = port
+                .parse()
+                .ok()
+                .filter(|_| own_names.iter().any(|own| own == name) && !method.contains('\n'))?;
+            let origin_length = method.len() + " http://".len() + authority.len();
+            Some((
+                TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()?,
+                format!("{method} "),
+                origin_length.min(length),
+            ))
+        },
+    );
+    let Some((mut server, method, origin_length)) = own_server else {
+        return join(client, &UnixStream::connect(socket)?, UnixStream::shutdown);
+    };
+    client.read_exact(&mut start[..origin_length])?;
+    server.write_all(method.as_bytes())?;
+    join(client, &server, TcpStream::shutdown)
 }
 
 /// Gives a service half a minute to open its port. If it does not, the job's own steps will say so.

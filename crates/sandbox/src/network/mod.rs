@@ -35,7 +35,7 @@ pub(crate) struct Gateway {
 }
 
 impl Gateway {
-    pub(crate) fn open(settings: &Arc<OperatorSettings>) -> io::Result<Self> {
+    pub(crate) fn open(settings: &Arc<OperatorSettings>, services: &[Service]) -> io::Result<Self> {
         // A socket's path is limited to about 100 bytes, which a workspace's path can exceed.
         let folder = tempfile::Builder::new()
             .prefix("ci-heal-")
@@ -53,7 +53,13 @@ impl Gateway {
             let path = sockets.join(port.to_string());
             let listener = UnixListener::bind(&path)?;
             std::fs::set_permissions(path, Permissions::from_mode(0o666))?;
-            relays.push(Relay { port, target: RelayTarget::Socket(format!("{SOCKETS}/{port}")) });
+            let socket = format!("{SOCKETS}/{port}");
+            let target = if mirror.is_some() {
+                RelayTarget::Socket(socket)
+            } else {
+                RelayTarget::Proxy { socket, own_names: own_names(services) }
+            };
+            relays.push(Relay { port, target });
             listeners.spawn(accept(listener, mirror.map(|host| (host, port)), Arc::clone(&proxy)));
         }
         Ok(Self { relays, sockets, _listeners: listeners, _folder: folder })
@@ -62,12 +68,7 @@ impl Gateway {
     /// The variables that send each tool through the proxy.
     pub(crate) fn variables(services: &[Service]) -> Vec<(String, String)> {
         let url = format!("http://127.0.0.1:{PROXY_PORT}");
-        let names = services.iter().map(|service| service.name.as_str());
-        let direct = ["localhost", "127.0.0.1", "::1"]
-            .into_iter()
-            .chain(names)
-            .collect::<Vec<_>>()
-            .join(",");
+        let direct = own_names(services).join(",");
         let java = ["http", "https"]
             .map(|scheme| {
                 format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PROXY_PORT}")
@@ -95,6 +96,15 @@ impl Gateway {
             .map(|(name, value)| (name.to_owned(), value.clone()))
             .collect()
     }
+}
+
+/// The names of a sandbox's own loopback.
+fn own_names(services: &[Service]) -> Vec<String> {
+    ["localhost", "127.0.0.1", "::1"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(services.iter().map(|service| service.name.clone()))
+        .collect()
 }
 
 async fn accept(listener: UnixListener, mirror: Option<(String, u16)>, proxy: Arc<Proxy>) {

@@ -61,6 +61,7 @@ pub(crate) fn install(workspace: &Workspace) -> io::Result<()> {
             "[user]\nname = ci-heal\nemail = ci-heal@localhost\n[safe]\ndirectory = *\n".to_owned(),
         ),
         (".ci-heal/npm/lib/.keep", String::new()),
+        (".ci-heal/npm/bin/.keep", String::new()),
         (".nvm/nvm.sh", String::new()),
         (".cargo/env", String::new()),
     ];

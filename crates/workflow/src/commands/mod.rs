@@ -1,6 +1,7 @@
 //! What the commands of a script do, looking through launchers, package scripts, Makefiles and tox.
 
 mod cargo;
+mod curl;
 mod docker;
 mod git;
 mod go;
@@ -25,13 +26,15 @@ use ci_heal_types::{Files, Toolchain};
 pub(crate) use npm::package_manifest;
 pub use npm::package_script;
 pub(crate) use publishers::sounds_like_publishing;
-pub(crate) use walk::{Analysis, analyse};
+pub(crate) use walk::{Analysis, Pipeline, analyse};
 
 use crate::shell::{Word, quote};
 
 /// Each tool that we know, by the name of its program.
 const TOOLS: &[(&[&str], Reader)] = &[
     (&["cargo", "cross"], cargo::read),
+    (&["curl"], curl::read),
+    (&["wget"], curl::read_wget),
     (&["docker", "podman", "docker-compose"], docker::read),
     (&["git"], git::read),
     (&["go"], go::read),
@@ -126,6 +129,8 @@ struct Call<'a> {
     arguments: &'a [Word],
     directory: &'a str,
     is_condition: bool,
+    /// Its output is kept.
+    is_captured: bool,
     files: &'a dyn Files,
 }
 

@@ -91,24 +91,7 @@ const VERBS: &[&str] = &[
 ];
 
 pub(super) fn publishes(call: &Call<'_>) -> bool {
-    let mentions = |text: &str| call.arguments.iter().any(|word| word.text.contains(text));
-    let is_local = mentions("localhost") || mentions("127.0.0.1");
     match call.tool {
-        "curl" | "wget" => {
-            let sends =
-                call.has(&[
-                    "-T",
-                    "--upload-file",
-                    "-F",
-                    "--form",
-                    "-d",
-                    "--data",
-                    "--data-binary",
-                    "--json",
-                    "-XPOST",
-                ]) || call.has(&["POST", "PUT", "PATCH", "DELETE", "--post-data", "--post-file"]);
-            (sends && !is_local) || mentions("codecov.io") || mentions("coveralls.io")
-        }
         "rsync" => call.operands(&[]).last().is_some_and(|(_, target)| target.contains(':')),
         "gh" if call.has(&["api", "workflow"]) => call.has(&["run", "-X", "--method", "-f", "-F"]),
         tool if SOMETIMES.contains(&tool) => {

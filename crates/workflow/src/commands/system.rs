@@ -90,14 +90,6 @@ pub(super) fn read(program: &str, call: &Call<'_>, is_piped: bool) -> Reading {
         "exit" if first == "0" => Effect::Neutral,
         "[" | "[[" | "test" | "grep" if call.is_condition => Effect::Neutral,
         "command" | "env" => Effect::Neutral,
-        "curl" | "wget"
-            if !call
-                .arguments
-                .iter()
-                .any(|word| word.text.contains("localhost") || word.text.contains("127.0.0.1")) =>
-        {
-            Effect::Download
-        }
         "playwright" | "cypress" | "bundle" | "gem" | "composer" | "conda"
             if first.starts_with("install") =>
         {

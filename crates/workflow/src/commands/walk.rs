@@ -31,6 +31,8 @@ pub(crate) struct Pipeline {
     /// Absent where a here-document makes it unsafe to cut out.
     pub(crate) span: Option<Range<usize>>,
     pub(crate) effects: Vec<Effect>,
+    /// An `if` or a `while` turns on it.
+    pub(crate) steers: bool,
 }
 
 /// The surroundings of a command.
@@ -41,6 +43,8 @@ struct Surroundings {
     /// Words before the program, such as `uv run`.
     launcher: String,
     launcher_fetches: bool,
+    /// It is inside `$(…)`.
+    is_captured: bool,
     depth: usize,
 }
 
@@ -87,7 +91,7 @@ impl Walk<'_> {
             let Some((subshells, surroundings)) = scopes.last_mut() else { return };
             let first = self.analysis.invocations.len();
             for inner in &command.substitutions {
-                self.nested(inner, surroundings);
+                self.nested(inner, &Surroundings { is_captured: true, ..surroundings.clone() });
             }
             self.command(&command.words, &command, surroundings);
             if let Some(changed) = after(&command, surroundings) {
@@ -110,7 +114,11 @@ impl Walk<'_> {
     fn record(&mut self, command: &Command, first: usize, continues_pipeline: bool) {
         let pipelines = &mut self.analysis.pipelines;
         if !continues_pipeline {
-            pipelines.push(Pipeline { span: Some(command.pipeline.clone()), effects: Vec::new() });
+            pipelines.push(Pipeline {
+                span: Some(command.pipeline.clone()),
+                effects: Vec::new(),
+                steers: command.steers,
+            });
         }
         if let Some(pipeline) = pipelines.last_mut() {
             pipeline.effects.extend(
@@ -140,6 +148,7 @@ impl Walk<'_> {
             arguments,
             directory: &outer.directory,
             is_condition: command.is_condition,
+            is_captured: command.is_captured || outer.is_captured,
             files: self.files,
         };
         self.analysis
