@@ -22,7 +22,7 @@ const STAMP: &str = "2027-01-02T03:04:05.1234567Z";
 /// Makes the piece of a log that has the given number.
 type Shape = fn(u64) -> Vec<u8>;
 
-const SHAPES: [(&str, Shape); 8] = [
+const SHAPES: [(&str, Shape); 9] = [
     ("build and test output", |n| stamped(&ordinary_line(n))),
     ("many failing steps", |n| match n % 40_000 {
         0 => stamped(&format!("##[group]Run make\nmake\nshell: bash\n{STAMP} ##[endgroup]")),
@@ -38,6 +38,7 @@ const SHAPES: [(&str, Shape); 8] = [
     ("distinct mentions of errors", |n| {
         stamped(&format!("handled the error of request {} in {}", word(n), word(n + 1)))
     }),
+    ("very short lines", |n| format!("{}\n", word(n)).into_bytes()),
     ("one line", |n| format!("error {} ", word(n)).into_bytes()),
     ("binary bytes", |n| scramble(n).to_le_bytes().to_vec()),
     ("invalid UTF-8 after errors", |n| {

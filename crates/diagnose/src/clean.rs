@@ -85,12 +85,23 @@ fn without_controls(mut rest: &[u8]) -> String {
         rest = after.unwrap_or(&rest[start + 1..]);
     }
     bytes.extend_from_slice(rest);
-    let mut text = String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let mut text = String::from_utf8(bytes).unwrap_or_else(|error| lossy(error.as_bytes()));
     if text.contains(is_hidden) {
         text.retain(|character| !is_hidden(character));
     }
     text.truncate(text.trim_end().len());
+    text
+}
+
+/// One replacement character stands for a whole run of invalid bytes.
+fn lossy(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        if !chunk.invalid().is_empty() && (text.is_empty() || !chunk.valid().is_empty()) {
+            text.push(char::REPLACEMENT_CHARACTER);
+        }
+    }
     text
 }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use ci_heal_types::{Category, Diagnosis};
 
-use crate::category::Ending;
+use crate::category::Setting;
 use crate::clean::printable;
 use crate::evidence::Evidence;
 use crate::excerpt::Candidates;
@@ -109,12 +109,16 @@ fn assemble(suspects: Suspects, was_killed: bool, limits: Limits) -> Diagnosis {
     if step.verdict == Verdict::Unstated && of_runner.is_none() && !evidence.shows_failure() {
         return Diagnosis::default();
     }
-    let purpose = command.as_ref().or(step.name.as_ref()).map_or("", String::as_str);
-    let is_action = step.heading.is_some() && command.is_none();
-    let ending = Ending { verdict: step.verdict, exit_code: step.exit_code, is_action };
+    let setting = Setting {
+        command: command.as_deref(),
+        name: step.name.as_deref().unwrap_or_default(),
+        verdict: step.verdict,
+        exit_code: step.exit_code,
+        is_action: step.heading.is_some() && command.is_none(),
+    };
     let timed_out = of_runner == Some(Category::Timeout) || step.verdict == Verdict::Cancelled;
     let diagnosis = Diagnosis {
-        category: of_runner.unwrap_or_else(|| category::of_output(&evidence, purpose, ending)),
+        category: of_runner.unwrap_or_else(|| category::of_output(&evidence, setting)),
         step: step.name.map(|name| redact(&name).into_owned()),
         command,
         exit_code: step.exit_code,

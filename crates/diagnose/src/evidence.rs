@@ -9,7 +9,7 @@ use crate::clean::as_printed;
 use crate::finding::{Cursor, Finding, Role};
 use crate::inventory::TestReaders;
 use crate::transcript::Line;
-use crate::{location, redact, tools};
+use crate::{diffs, location, redact, tools};
 
 const MAX_LOCATIONS: usize = 50;
 /// Beyond this many findings, more would change neither the excerpt nor the category.
@@ -21,6 +21,7 @@ pub(crate) struct Evidence<'a> {
     /// Each line as its tool printed it.
     pub(crate) texts: Vec<&'a str>,
     pub(crate) alarms: Vec<Alarm>,
+    pub(crate) in_diff: Vec<bool>,
     /// With the index of the line of each, in order.
     pub(crate) findings: Vec<(usize, Finding)>,
     pub(crate) failed_tests: Vec<String>,
@@ -40,7 +41,15 @@ impl<'a> Evidence<'a> {
         let mut readers = TestReaders::new();
         texts.iter().for_each(|text| readers.read(text));
         let (inventory, failed_tests) = readers.finish();
-        Self { texts, alarms, findings, failed_tests, passed_tests: inventory.counts.passed }
+        let in_diff = diffs::in_diff(&texts);
+        Self {
+            texts,
+            alarms,
+            in_diff,
+            findings,
+            failed_tests,
+            passed_tests: inventory.counts.passed,
+        }
     }
 
     pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &(usize, Finding)> {

@@ -16,6 +16,7 @@ mod category;
 mod clean;
 mod container;
 mod diagnoser;
+mod diffs;
 mod error;
 mod evidence;
 mod excerpt;

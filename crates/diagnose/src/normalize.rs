@@ -1,6 +1,6 @@
 //! Rewrites an error's text without what differs between two runs of the same failure.
 
-use crate::location::{is_absolute, is_file, is_library, relative};
+use crate::location::{Placed, is_absolute, is_file, is_library, relative};
 
 const BLANK: &str = "_";
 const TIME_UNITS: &[&str] =
@@ -51,6 +51,10 @@ fn is_number(word: &str) -> bool {
 }
 
 fn normalize_word(word: &str) -> String {
+    // `grep -n` leaves no space after the place.
+    if let Some(placed) = Placed::parse(word).filter(|placed| !placed.message.is_empty()) {
+        return format!("{} {}", normalize_path(placed.path), without_identifiers(placed.message));
+    }
     let without_position = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == ':');
     let has_position = word[without_position.len()..].starts_with(':');
     let word =

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use ci_heal_types::Signature;
 use sha2::{Digest, Sha256};
 
-use crate::alarm::Alarm;
+use crate::alarm::{self, Alarm};
+use crate::diffs::is_change;
 use crate::evidence::Evidence;
 use crate::finding::{Role, indentation};
+use crate::location::{Placed, is_file};
 use crate::normalize::normalize;
 
 const DIGEST_BYTES: usize = 8;
@@ -29,6 +31,8 @@ const BOILERPLATE: &[&str] = &[
     "looking for funding",
     "npm fund",
     "found 0 vulnerabilities",
+    "Lockfile is up to date",
+    "Already up to date",
 ];
 
 pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool) -> Signature {
@@ -60,29 +64,70 @@ pub(crate) fn sign(evidence: &Evidence, exit_code: Option<i32>, timed_out: bool)
 /// The errors of an unknown tool; or, if they are all that there is to go by, its last words.
 fn general_keys(evidence: &Evidence, is_only_source: bool) -> Vec<String> {
     let texts = &evidence.texts;
-    let is_telling = |&index: &usize| {
-        evidence.finding_at(index).is_none()
-            && evidence.alarms[index] != Alarm::Warning
-            && !is_noise(texts[index])
+    // On GitHub a problem matcher may mark `path:line: text` as an error, and nothing does here.
+    let alarm_at = |index: usize| match Placed::parse(texts[index].trim_start()) {
+        Some(_) => alarm::judge(texts[index]),
+        None => evidence.alarms[index],
     };
-    let last = |alarm, count| evidence.reaching(alarm).rev().filter(is_telling).take(count);
-    let mut indices: Vec<usize> = last(Alarm::Error, GENERAL_ERRORS).collect();
-    // What is indented under an error is often all that tells it from another.
+    let is_telling = |&index: &usize| {
+        evidence.finding_at(index).is_none() && !evidence.in_diff[index] && !is_noise(texts[index])
+    };
+    let last = |alarm| {
+        let reaching = evidence.reaching(alarm).rev().filter(is_telling);
+        reaching.filter(move |&index| alarm_at(index) >= alarm)
+    };
+    let mut indices: Vec<usize> = last(Alarm::Error).take(GENERAL_ERRORS).collect();
+    // `make: *** Error 1` is the same for every failure; the words before it are not.
+    let lacks_errors = indices.iter().all(|&index| texts[index].starts_with("make"));
+    // What an error introduces is often all that tells it from another.
     let details: Vec<usize> = (indices.iter().map(|index| index + 1))
+        .filter(|&next| next < texts.len() && alarm_at(next) != Alarm::Warning)
         .filter(|&next| {
-            next < texts.len() && indentation(texts[next]) > indentation(texts[next - 1])
+            indentation(texts[next]) > indentation(texts[next - 1])
+                || texts[next - 1].ends_with(':')
         })
         .filter(is_telling)
         .collect();
     indices.extend(details);
     if is_only_source {
-        indices.extend(last(Alarm::Mention, CLOSING_LINES));
-        // `make: *** Error 1` is the same for every failure; the words before it are not.
-        if indices.iter().all(|&index| texts[index].starts_with("make")) {
-            indices.extend(last(Alarm::None, CLOSING_LINES));
+        let changes = (0..texts.len()).filter(|&at| evidence.in_diff[at] && is_change(texts[at]));
+        let before = indices.len();
+        indices.extend(changes);
+        let has_diff = indices.len() > before;
+        indices.extend(last(Alarm::Mention).take(CLOSING_LINES));
+        if lacks_errors && !has_diff {
+            indices.extend(last_words(evidence, last(Alarm::Routine)));
         }
     }
-    indices.into_iter().map(|index| normalize(texts[index])).collect()
+    indices.into_iter().map(|index| normalize(without_shell(texts[index]))).collect()
+}
+
+/// What follows the last line of progress, which differs between a cold machine and a warm one.
+fn last_words(evidence: &Evidence, backwards: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut closing: Vec<usize> =
+        backwards.take_while(|&index| evidence.alarms[index] != Alarm::Routine).collect();
+    let is_warning = |&index: &usize| evidence.alarms[index] == Alarm::Warning;
+    if closing.iter().all(is_warning) {
+        closing.truncate(1);
+    } else {
+        closing.retain(|index| !is_warning(index));
+    }
+    // A list of files, as `grep -r` prints it, comes in any order, so it counts whole.
+    let names_file = |&index: &usize| {
+        let opening = evidence.texts[index].trim_start().split(':').next();
+        opening.is_some_and(|path| is_file(path) && !path.contains(' '))
+    };
+    let (files, others): (Vec<usize>, Vec<usize>) = closing.into_iter().partition(names_file);
+    files.into_iter().chain(others.into_iter().take(CLOSING_LINES)).collect()
+}
+
+/// A shell opens its complaints with the script's file, which has a new name in each run.
+fn without_shell(text: &str) -> &str {
+    let complaint = text.split_once(": ").and_then(|(script, rest)| {
+        let (line, complaint) = rest.trim_start_matches("line ").split_once(": ")?;
+        (!script.contains(' ') && line.parse::<u32>().is_ok()).then_some(complaint)
+    });
+    complaint.unwrap_or(text)
 }
 
 fn is_noise(text: &str) -> bool {

@@ -150,9 +150,11 @@ impl Salvage {
                 .find(&block.bytes[offset..])
         {
             let index = block.lines.partition_point(|&(_, end)| end <= offset + found);
+            let is_labelled =
+                block.bytes[..block.bytes.len().min(offset + found + 3)].ends_with(b"error: ");
             // From the line feed on, because one stem begins with it.
             offset = block.lines[index].1 - 1;
-            if let Some(copy) = self.count_error(block.line(index).1) {
+            if let Some(copy) = self.count_error(block.line(index).1, is_labelled) {
                 let start = index.saturating_sub(LINES_BEFORE_ERROR).max(next);
                 // Once half the room is gone, more errors are worth more than their surroundings.
                 let is_roomy = copy <= COPIES_WITH_SURROUNDINGS
@@ -183,7 +185,7 @@ impl Salvage {
     }
 
     /// Which copy of an error the line is; nothing if it is no error, or one copy too many.
-    fn count_error(&mut self, body: &[u8]) -> Option<u8> {
+    fn count_error(&mut self, body: &[u8], is_labelled: bool) -> Option<u8> {
         self.copies.resize(REMEMBERED_SHAPES, (0, 0));
         let shape = alarm::shape(body);
         let (remembered, copies) = &mut self.copies[(shape >> 40) as usize % REMEMBERED_SHAPES];
@@ -193,14 +195,16 @@ impl Salvage {
         if *copies >= COPIES_OF_ERROR {
             return None;
         }
-        let text = printable(body);
-        let text = as_printed(&text);
-        let is_error = alarm::judge(text) == Alarm::Error
-            || text.starts_with("E  ")
-            || text.starts_with("  ● ");
+        let is_error = is_labelled || is_error(body);
         *copies = if is_error { *copies + 1 } else { COPIES_OF_ERROR };
         is_error.then_some(*copies)
     }
+}
+
+fn is_error(body: &[u8]) -> bool {
+    let text = printable(body);
+    let text = as_printed(&text);
+    alarm::judge(text) == Alarm::Error || text.starts_with("E  ") || text.starts_with("  ● ")
 }
 
 /// Keeps the start of an overlong line, and the part round its first word of failure or else its end.

@@ -26,7 +26,22 @@ struct Label {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Part {
     Tuning,
-    HeldOut,
+    /// Held out at first; later its misses were read.
+    Opened,
+    /// Only its totals are ever shown.
+    Closed,
+}
+
+impl Part {
+    /// Logs of one project resemble each other, so a project is never in two parts.
+    fn of(project: &str) -> Self {
+        let digest = Sha256::digest(project);
+        match (digest[0] % 3, digest[1] % 2) {
+            (0, 0) => Self::Opened,
+            (0, _) => Self::Closed,
+            _ => Self::Tuning,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +62,10 @@ pub(crate) struct Score {
     pub(crate) misses: Vec<String>,
 }
 
-pub(crate) fn score(folder: &Path) -> Result<BTreeMap<(Part, Service), Score>, Box<dyn Error>> {
+pub(crate) fn score(
+    folder: &Path,
+    limits: Limits,
+) -> Result<BTreeMap<(Part, Service), Score>, Box<dyn Error>> {
     let mut scores = BTreeMap::<_, Score>::new();
     for line in fs::read_to_string(folder.join("manifest.jsonl"))?.lines() {
         let label: Label = serde_json::from_str(line)?;
@@ -56,17 +74,15 @@ pub(crate) fn score(folder: &Path) -> Result<BTreeMap<(Part, Service), Score>, B
         }
         let mut log = Vec::new();
         MultiGzDecoder::new(File::open(folder.join(&label.file))?).read_to_end(&mut log)?;
-        // Logs of one project resemble each other, so a project is never in both parts.
-        let is_held_out = Sha256::digest(&label.project)[0] % 3 == 0;
-        let part = if is_held_out { Part::HeldOut } else { Part::Tuning };
+        let part = Part::of(&label.project);
         let service = if label.set == "logchunks" { Service::Travis } else { Service::Actions };
-        scores.entry((part, service)).or_default().add(&label, &log)?;
+        scores.entry((part, service)).or_default().add(&label, &log, limits)?;
     }
     Ok(scores)
 }
 
 impl Score {
-    fn add(&mut self, label: &Label, log: &[u8]) -> Result<(), Box<dyn Error>> {
+    fn add(&mut self, label: &Label, log: &[u8], limits: Limits) -> Result<(), Box<dyn Error>> {
         let missing = |lines: &[String]| -> Vec<&String> {
             let is_absent = |wanted: &&String| !lines.iter().any(|line| line.contains(*wanted));
             label.must_contain.iter().filter(is_absent).collect()
@@ -80,7 +96,7 @@ impl Score {
             *hits += u32::from(missing(&lines[end.saturating_sub(length)..end]).is_empty());
         }
 
-        let diagnosis = diagnose(log, Limits::default())?;
+        let diagnosis = diagnose(log, limits)?;
         let excerpt: Vec<String> = diagnosis.excerpt.into_iter().map(|line| line.text).collect();
         self.logs += 1;
         match missing(&excerpt).as_slice() {

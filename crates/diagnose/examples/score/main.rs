@@ -1,6 +1,6 @@
-//! Prints the scores on a corpus of labelled logs: `score FOLDER [--misses]`.
+//! Prints the scores on a corpus of labelled logs: `score FOLDER [--misses] [--max-lines N]`.
 //!
-//! Misses are listed for the tuning part only, so that the other stays unseen.
+//! The closed part's misses are never listed, so that it stays unseen.
 
 mod corpus;
 
@@ -8,12 +8,17 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::path::Path;
 
+use ci_heal_diagnose::Limits;
 use corpus::Part;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let folder = arguments.first().ok_or("usage: score FOLDER [--misses]")?;
-    let scores = corpus::score(Path::new(folder))?;
+    let folder = arguments.first().ok_or("usage: score FOLDER [--misses] [--max-lines N]")?;
+    let mut limits = Limits::default();
+    if let Some(pair) = arguments.windows(2).find(|pair| pair[0] == "--max-lines") {
+        limits.max_lines = pair[1].parse()?;
+    }
+    let scores = corpus::score(Path::new(folder), limits)?;
     let mut out = io::stdout().lock();
     let headings = ["hits", "last 80", "80 to error", "last 500", "categories"];
     writeln!(out, "{:16}{}", "", headings.map(|heading| format!("{heading:>14}")).concat())?;
@@ -24,8 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(out, "{:16}{}{categories}", format!("{part:?} {service:?}"), hits.concat())?;
     }
     if arguments.iter().any(|argument| argument == "--misses") {
-        let tuning = scores.iter().filter(|((part, _), _)| *part == Part::Tuning);
-        for miss in tuning.flat_map(|(_, score)| &score.misses) {
+        let open = scores.iter().filter(|((part, _), _)| *part != Part::Closed);
+        for miss in open.flat_map(|(_, score)| &score.misses) {
             writeln!(out, "{miss}")?;
         }
     }

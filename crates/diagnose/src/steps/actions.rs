@@ -165,12 +165,16 @@ fn read_error(reader: &mut StepReader, message: &str, body: &[u8]) {
 }
 
 /// Decides what a finished step's annotations amount to.
-pub(super) fn settle(step: &mut Step) {
+pub(super) fn settle(step: &mut Step, is_winding_up: bool) {
     if step.verdict == Verdict::Annotated {
         // An action fails by printing an error; a script that fails is given an exit code.
         step.verdict = if step.has_shell { Verdict::Unstated } else { Verdict::Failed };
     }
-    if step.verdict == Verdict::Failed && (step.is_cleanup || is_aftermath(step)) {
+    // A reporting action may be made of others, whose names say nothing of reports.
+    let is_part_of_report = is_winding_up && !step.has_shell;
+    if step.verdict == Verdict::Failed
+        && (step.is_cleanup || is_part_of_report || is_aftermath(step))
+    {
         step.verdict = Verdict::FailedAfterwards;
     }
 }

@@ -105,6 +105,8 @@ pub(crate) struct StepReader {
     job: Option<Line>,
     /// Counts the jobs of a log that holds several.
     jobs_before: u32,
+    /// Reporting has begun after a failure, so the steps that follow run whatever happened.
+    is_winding_up: bool,
     /// The job's end was seen, so a failure would have been stated.
     is_complete: bool,
     actions: actions::State,
@@ -136,10 +138,12 @@ impl StepReader {
     /// Follows `gh`'s prefix to another step or job.
     fn relabel(&mut self, label: &[u8]) {
         let job_length = label.iter().position(|&byte| byte == b'\t').unwrap_or(0);
-        self.jobs_before += u32::from(self.label.get(..=job_length) != label.get(..=job_length));
+        let is_new_job = self.label.get(..=job_length) != label.get(..=job_length);
+        self.jobs_before += u32::from(is_new_job);
         label.clone_into(&mut self.label);
         self.actions = actions::State::default();
         self.start_step();
+        self.is_winding_up &= !is_new_job;
     }
 
     fn start_step(&mut self) {
@@ -147,14 +151,18 @@ impl StepReader {
         let name = name.filter(|name| name != "UNKNOWN STEP");
         let next = Step { name, job: self.jobs_before, ..Step::default() };
         let mut step = std::mem::replace(&mut self.current, next);
-        actions::settle(&mut step);
+        actions::settle(&mut step, self.is_winding_up);
+        self.is_winding_up |= actions::is_aftermath(&step)
+            && self.failed.iter().any(|failed| {
+                failed.job == step.job && failed.verdict == Verdict::Failed && !failed.was_survived
+            });
         if step.verdict != Verdict::Unstated {
             return self.keep(step);
         }
         if step.heading.is_none() {
             return;
         }
-        if !self.travis.is_travis && !actions::is_aftermath(&step) {
+        if !self.travis.is_travis && !self.is_winding_up && !actions::is_aftermath(&step) {
             let of_this_job = self.failed.iter_mut().filter(|failed| failed.job == step.job);
             of_this_job.for_each(|failed| failed.was_survived = true);
         }

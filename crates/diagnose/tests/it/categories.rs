@@ -60,3 +60,41 @@ fn an_unknown_tool_is_judged_by_its_words_and_then_its_command() {
         assert_eq!(of_log(job(&[failed_step(command, output)])).category, category, "{output}");
     }
 }
+
+#[test]
+fn a_script_s_own_failure_has_no_category() {
+    let installed = "Lockfile is up to date, resolution step is skipped\nDone in 1s";
+    let rows = [
+        ("echo 'error: one'; exit 1", "error: one"),
+        ("false", ""),
+        ("test -f build/lint.txt", ""),
+        ("pnpm install\nfalse", installed),
+        ("pnpm install && ./ci.sh", installed),
+        ("npm ci && grep -q x y", "added 3 packages\n2 high severity vulnerabilities"),
+        ("! grep -rn 'Bad Gateway' tests", "tests/a.py:3:error = 'Bad Gateway'"),
+        ("diff tests/a tests/b", "1c1\n< error: connection reset\n---\n> lockfile"),
+        ("./gen.sh\ngit diff --exit-code", "@@ -1 +1 @@\n-a\n+error: 503 Service Unavailable"),
+        (
+            "pip install ruff\n./ci.sh",
+            "WARNING: Retrying after Read timed out\nSuccessfully installed ruff\nerror: one",
+        ),
+    ];
+    for (command, output) in rows {
+        let diagnosis = of_log(job(&[failed_step(command, output)]));
+        assert_eq!(diagnosis.category, Category::Unknown, "{command}");
+    }
+}
+
+#[test]
+fn the_tool_behind_a_command_gives_its_category() {
+    let rows = [
+        ("bundle install", "error: no such revision of rack", Category::Dependency),
+        ("npm audit", "2 high severity vulnerabilities", Category::Dependency),
+        ("npm test", "> app@1.0.0 test\n> stylelint .\n\na.css is wrong", Category::Lint),
+        ("go fmt ./...\ngit diff --exit-code", "@@ -1 +1 @@\n-a\n+b", Category::Format),
+        ("rake test", "Error: permission denied\n2 tests failed", Category::Test),
+    ];
+    for (command, output, category) in rows {
+        assert_eq!(of_log(job(&[failed_step(command, output)])).category, category, "{command}");
+    }
+}

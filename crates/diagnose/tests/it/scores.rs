@@ -5,18 +5,19 @@ mod corpus;
 
 use std::path::PathBuf;
 
+use ci_heal_diagnose::Limits;
 use corpus::{Part, Service};
 
 #[test]
 #[ignore = "needs the labelled logs in $CI_HEAL_SHARED/corpus/logs"]
 fn the_corpus_scores_do_not_fall() {
     let shared = PathBuf::from(std::env::var_os("CI_HEAL_SHARED").expect("CI_HEAL_SHARED is set"));
-    let scores = corpus::score(&shared.join("corpus/logs")).unwrap();
+    let scores = corpus::score(&shared.join("corpus/logs"), Limits::default()).unwrap();
     let floors = [
         (Part::Tuning, Service::Actions, 54, 45),
         (Part::Tuning, Service::Travis, 59, 0),
-        (Part::HeldOut, Service::Actions, 28, 20),
-        (Part::HeldOut, Service::Travis, 56, 0),
+        (Part::Opened, Service::Actions, 14, 11),
+        (Part::Opened, Service::Travis, 34, 0),
     ];
     for (part, service, hits, categories) in floors {
         let score = &scores[&(part, service)];

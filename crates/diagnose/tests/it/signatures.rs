@@ -162,3 +162,44 @@ fn a_failure_that_scrolled_far_back_keeps_its_signature() {
         );
     }
 }
+
+#[test]
+fn a_script_s_own_failure_agrees_with_github_and_is_told_from_another() {
+    let hunk = |line| format!("--- a/x\n+++ b/x\n@@ -1,5 +1,5 @@\n-old\n+{line}\n a\n b\n c\n d\n");
+    let matches = |first| format!("{first}.py:1:TODO\nb.py:2:TODO\nc.py:3:TODO\nd.py:4:TODO\n");
+    let pairs = [
+        ["error: one".to_owned(), "error: two".to_owned()],
+        ["warning: one".to_owned(), "warning: two".to_owned()],
+        ["Error: stale files:\nde.json".to_owned(), "Error: stale files:\nfr.json".to_owned()],
+        ["a key is missing\nsave".to_owned(), "a key is missing\nopen".to_owned()],
+        ["one", "two"].map(|line| format!("1c1\n< {line}\n---\n> a\n5a6,8\n> b\n> c\n> d")),
+        ["one", "two"].map(hunk),
+        ["a", "z"].map(matches),
+        [String::new(), "stale".to_owned()],
+    ];
+    for [one, other] in pairs {
+        let log = job(&[failed_step("./ci.sh", &format!("{COLD_START}{one}"))]);
+        assert_eq!(of_log(log).signature, Some(sign(&one)), "{one}");
+        assert_ne!(sign(&one), sign(&other), "{one}");
+    }
+}
+
+#[test]
+fn what_the_runner_adds_to_a_script_s_failure_changes_nothing() {
+    let same = [
+        (
+            "/home/runner/work/_temp/5f1c.sh: line 1: just: command not found",
+            "bash: line 3: just: command not found",
+        ),
+        ("##[error]a.txt:3:1: stale\nsee above", "a.txt:3:1: stale\nsee above"),
+        ("a.py:1:x\nb.py:2:x\nc.py:3:x\nd.py:4:x", "d.py:4:x\nc.py:3:x\nb.py:7:x\na.py:1:x"),
+        (
+            "--- a\t2027-01-02 03:04:05 +0000\n+++ b\t2027-01-02 03:04:05 +0000\n@@ -1 +1 @@\n-a\n+b",
+            "--- a\t2027-02-03 10:00:00 +0100\n+++ b\t2027-02-03 10:00:00 +0100\n@@ -1 +1 @@\n-a\n+b",
+        ),
+    ];
+    for (on_github, here) in same {
+        let log = job(&[failed_step("./ci.sh", on_github)]);
+        assert_eq!(of_log(log).signature, Some(sign(here)), "{here}");
+    }
+}

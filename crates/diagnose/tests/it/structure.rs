@@ -136,3 +136,14 @@ fn travis_blames_the_first_failed_command_and_shows_the_others() {
     assert!(shows(&diagnosis, "1 failure") && shows(&diagnosis, "3 offenses"));
     assert_eq!(of_log(passing + "Done. Your build exited with 0.\r\n").signature, None);
 }
+
+#[test]
+fn an_action_inside_a_reporting_one_is_not_blamed() {
+    let diagnosis = of_log(job(&[
+        failed_step("pytest", &fixture("pytest/assertion")),
+        action("codecov/codecov-action@v5", ""),
+        passed_step("git config --global safe.directory .", ""),
+        action("actions/github-script@v7", "##[error]Unable to get a token"),
+    ]));
+    assert_eq!(diagnosis.command.as_deref(), Some("pytest"));
+}
