@@ -63,9 +63,23 @@ const ANNOUNCING: &[&str] = &[
     "stack overflow",
     "abort trap",
     "bus error",
+    "failure/error:",
+    "' failed (",
+    "^-- ",
+    "falsifiable",
+    "emergency stop",
+    "cannot load such file",
+    "there is no package called",
+    "expectation failed",
+    "terminate called",
+    "addresssanitizer:",
+    "symbol(s) not found",
 ];
 /// These announce a failure near the start of a line; further on they are often part of a story.
-const OPENING: &[&str] = &["failed to", "failed with", "timed out", "error in", "unhandled"];
+const OPENING: &[&str] =
+    &["failed to", "failed with", "failed on", "failed at", "timed out", "error in", "unhandled"];
+/// How TeX, Elixir, apt and CMake open an error.
+const ERROR_STARTS: &[&str] = &["! ", "** (", "E: ", "CMake Error"];
 const ERROR_WORDS: &[&str] = &[
     "error",
     "errors",
@@ -214,15 +228,44 @@ const ROUTINE_STARTS: &[&str] = &[
     "▸ ",
     "[       OK ]",
     "test result: ok",
-    "SKIPPED",
+    "SKIP",
+    "Retrieving ",
+    "- Installing ",
+    "- Downloading ",
+    "Registering ",
+    "Preprocessing ",
+    "Configuring ",
+    "Cloning into ",
+    "Extracting ",
+    "Pulling ",
+    "Scanning dependencies",
+    "Built target ",
+    "-- Looking for ",
+    "-- Performing Test ",
+    "-- Installing",
+    "Loading package ",
+    "[ SKIP",
     "XFAIL",
     "XPASS",
     "debconf:",
     "(Reading database",
     "[debug]",
 ];
-const ROUTINE_ENDS: &[&str] =
-    &[" ok", ".ok", " OK", " PASSED", "Passed", "Skipped", " ignored", " UP-TO-DATE", " NO-SOURCE"];
+const ROUTINE_ENDS: &[&str] = &[
+    " ok",
+    ".ok",
+    " OK",
+    " PASSED",
+    "Passed",
+    "Skipped",
+    " ignored",
+    " UP-TO-DATE",
+    " NO-SOURCE",
+    " SUCCESS",
+    "[OK]",
+    "... skipped",
+    "' started.",
+];
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -283,6 +326,9 @@ const SHARED_STEMS: &[&str] = &[
     "undefined ref",
     "● ",
     "✖ ",
+    "✗ ",
+    "✘ ",
+    "❌",
     "\nE   ",
 ];
 const BROAD_STEMS: &[&str] = &[
@@ -327,6 +373,9 @@ pub(crate) fn locate(text: &str) -> (Alarm, usize) {
     if is_routine(without_tag(text.trim_start())) {
         return (Alarm::Routine, 0);
     }
+    if ERROR_STARTS.iter().any(|start| text.starts_with(start)) {
+        return (Alarm::Error, 0);
+    }
     let mut strongest = (if is_numbered_report(text) { Alarm::Mention } else { Alarm::None }, 0);
     for found in WORDS.iter().flat_map(|words| words.find_iter(text)) {
         let (before, word, after) =
@@ -356,7 +405,7 @@ pub(crate) fn locate(text: &str) -> (Alarm, usize) {
 /// A line without an opening such as `[12/300]` or `[INFO]`.
 fn without_tag(text: &str) -> &str {
     let is_neutral = |tag: &str| {
-        tag == "INFO"
+        tag.eq_ignore_ascii_case("info")
             || (tag.contains(char::is_numeric)
                 && !tag.contains(char::is_uppercase)
                 && !tag.starts_with("gw"))
@@ -366,7 +415,7 @@ fn without_tag(text: &str) -> &str {
 }
 
 /// `1) title`, with which many test runners open the report of a failure.
-fn is_numbered_report(text: &str) -> bool {
+pub(crate) fn is_numbered_report(text: &str) -> bool {
     let text = text.trim_start();
     text.starts_with(|c: char| c.is_ascii_digit())
         && text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(") ")
@@ -385,15 +434,25 @@ fn is_routine(text: &str) -> bool {
     }
     let untimed = without_time(text);
     ROUTINE_ENDS.iter().any(|end| untimed.ends_with(end))
+        || (text.starts_with("Test ") && text.contains("' passed "))
+        || text.contains(" XFAIL ")
+        || is_counter(text)
         || ((text.ends_with("%]") || text.starts_with("[gw")) && text.contains(" PASSED"))
+}
+
+/// As in `TEST 12/300 [2 workers]`.
+fn is_counter(text: &str) -> bool {
+    let count = text.strip_prefix("TEST ").and_then(|rest| rest.split_once('/'));
+    count.is_some_and(|(done, _)| done.parse::<u32>().is_ok())
 }
 
 fn judge_error_word(before: &str, word: &str, after: &str) -> Alarm {
     let ends_type_name = matches!(word, "Error" | "Exception" | "Failure" | "Failed")
         && before.ends_with(|character: char| character.is_ascii_alphanumeric());
     if ends_type_name {
-        let is_raised =
-            after.starts_with(": ") || (after.is_empty() && !before.trim().contains(' '));
+        let is_raised = after.starts_with(": ")
+            || matches!(after, ":" | ")")
+            || (after.is_empty() && !before.trim().contains(' '));
         return if is_raised { Alarm::Error } else { Alarm::None };
     }
     if is_part_of_name(before, word, after) || counts_none(before, after) {

@@ -148,5 +148,6 @@ fn rank_other(step: Step) -> impl Iterator<Item = (f32, Line)> {
     let lines = step.output.into_lines();
     let evidence = Evidence::gather(&lines);
     let scores = ranking::rank(&evidence, has_failed || evidence.shows_failure());
-    scores.into_iter().map(move |score| score * share).zip(lines)
+    let heading = step.heading.filter(|_| has_failed).map(|line| (HEADING * share, line));
+    scores.into_iter().map(move |score| score * share).zip(lines).chain(heading)
 }

@@ -9,6 +9,7 @@ const ELLIPSIS: &str = "…";
 const BEST_LINES: usize = 10;
 const BEST_WIDTH: usize = 300;
 const FIRST_WIDTH: usize = 180;
+const HEAD_WIDTH: usize = 130;
 const WIDEST: usize = 1200;
 const NARROWEST: usize = 40;
 
@@ -85,8 +86,10 @@ fn cut(text: &str, width: usize) -> String {
     if point < room * 2 / 3 {
         return [part(0, room), ELLIPSIS].concat();
     }
-    let (head, rest) = (room / 4, room - room / 4);
-    let start = (point - rest / 3).min(text.len() - rest);
+    // The start says whose line it is, so it gets the larger part of a narrow cut.
+    let head = (room * 2 / 3).min(HEAD_WIDTH);
+    let rest = room - head;
+    let start = point.saturating_sub(rest / 3).clamp(head, text.len() - rest);
     let end = if start + rest < text.len() { ELLIPSIS } else { "" };
     [part(0, head), ELLIPSIS, part(start, rest), end].concat()
 }

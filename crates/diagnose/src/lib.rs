@@ -13,6 +13,7 @@
 
 mod alarm;
 mod category;
+mod chatter;
 mod clean;
 mod container;
 mod diagnoser;
@@ -31,6 +32,7 @@ mod normalize;
 mod ranking;
 mod redact;
 mod references;
+mod report;
 mod signature;
 mod steps;
 mod tools;

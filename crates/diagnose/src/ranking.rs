@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::alarm::{Alarm, shape};
+use crate::alarm::{Alarm, is_numbered_report, shape};
+use crate::chatter::is_chatter;
 use crate::evidence::Evidence;
-use crate::finding::{Role, indentation};
+use crate::finding::Role;
 use crate::location::Placed;
 use crate::references::referred_lines;
+use crate::report::{self, has_words};
 
 const CAUSE: f32 = 100.0;
 const SUMMARY: f32 = 90.0;
@@ -29,10 +31,10 @@ const FAR: f32 = 300.0;
 /// A word that opens this many lines has lost half of its rarity.
 const COMMON: f32 = 30.0;
 const RUNS: usize = 6;
-const LONGEST_REPORT: usize = 120;
-const LONGEST_PARAGRAPH: usize = 20;
+/// The share of an error's score that its heading gets.
+const HEADING: f32 = 0.6;
 
-/// The share of its score kept by a line of progress, or a frame inside a library.
+/// The share of its score kept by a line that explains nothing.
 const DULL: f32 = 0.35;
 
 /// The share kept by a line of a program's own log, whose errors are often expected.
@@ -45,6 +47,8 @@ struct Entry {
     /// The score that it lends to its neighbours.
     reach: f32,
     novelty: f32,
+    is_chatter: bool,
+    is_verdict: bool,
     /// How many of the following lines belong to it.
     detail: usize,
     /// How much output follows it, with progress counting for less.
@@ -63,18 +67,32 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
         let detail = entries[position + 1..]
             .partition_point(|other| other.index <= entry.index + entry.detail);
         spread(&mut scores, position, entry.reach, detail);
+        let position_of = |index| entries.partition_point(|other| other.index < index);
+        if entry.reach > MENTION
+            && let Some(heading) = report::heading(&evidence.texts, entry.index)
+        {
+            let slot = &mut scores[position_of(heading)];
+            *slot = slot.max(entry.reach * HEADING);
+        }
+        if entry.is_verdict
+            && let Some(start) = report::start_before_verdict(evidence, entry.index)
+        {
+            REPORT_START.lend(entry.reach, scores[position_of(start)..position].iter_mut());
+        }
     }
     let mut ranked = vec![0.0; evidence.texts.len()];
     for (position, (entry, score)) in entries.iter().zip(scores).enumerate() {
         let closing = CLOSING / (1.0 + entry.distance / CLOSING_HALF_DISTANCE);
         let opening = OPENING / (1.0 + position as f32 / OPENING_HALF_DISTANCE);
         let of_place = if has_failed { closing.max(opening) } else { 0.0 };
-        let is_dull = evidence.alarms[entry.index] == Alarm::Routine
-            || is_library_frame(evidence.texts[entry.index]);
-        ranked[entry.index] =
-            (score.max(of_place) + 0.15 * score.min(of_place)) * if is_dull { DULL } else { 1.0 };
+        ranked[entry.index] = (score.max(of_place) + 0.15 * score.min(of_place))
+            * if entry.is_chatter { DULL } else { 1.0 };
     }
     fold_identical(&mut ranked, &evidence.texts);
+    // However many errors there are, the final summary stays.
+    if let Some((index, _)) = evidence.with_role(Role::Summary).last() {
+        ranked[*index] = ranked[*index].max(CAUSE);
+    }
     ranked
 }
 
@@ -91,35 +109,60 @@ fn discount_common(evidence: &Evidence, entries: &mut [Entry]) {
 fn favour_referred(evidence: &Evidence, entries: &mut [Entry]) {
     let referred = referred_lines(evidence);
     for entry in entries.iter_mut().filter(|entry| referred.binary_search(&entry.index).is_ok()) {
-        let floor = entry.novelty
-            * if evidence.alarms[entry.index] >= Alarm::Mention { ERROR } else { WARNING };
+        let worth = match evidence.alarms[entry.index] {
+            _ if entry.is_verdict => SUMMARY,
+            Alarm::Error | Alarm::Mention => ERROR,
+            _ => WARNING,
+        };
+        let floor = entry.novelty * worth;
         entry.score = entry.score.max(floor);
         entry.reach = entry.reach.max(floor);
     }
 }
 
-/// Of identical lines, the one that scored best stands for all.
+/// Of identical lines, the one that scored best stands for all. Those that differ only in their
+/// figures give way more slowly.
 fn fold_identical(scores: &mut [f32], texts: &[&str]) {
     let mut order: Vec<usize> =
         (0..scores.len()).filter(|&index| scores[index] > ROUTINE).collect();
     order.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
     let mut copies: HashMap<&str, f32> = HashMap::new();
+    let mut alike: HashMap<u64, f32> = HashMap::new();
     for index in order {
         let seen = copies.entry(texts[index].trim()).or_default();
-        scores[index] /= 1.0 + 2.0 * *seen;
+        let similar = alike.entry(shape(texts[index].as_bytes())).or_default();
+        scores[index] /= 1.0 + 2.0 * *seen + 0.1 * *similar;
         *seen += 1.0;
+        *similar += 1.0;
     }
 }
 
-fn has_words(text: &str) -> bool {
-    text.contains(|character: char| character.is_alphanumeric() || character == '^')
+/// Test runners shout or mark a failure, where a program under test prints `error`.
+fn gives_verdict(text: &str, alarm: Alarm) -> bool {
+    const MARKS: &[&str] = &[
+        "FAIL",
+        "Failure",
+        "Failed test",
+        "not ok",
+        "✗",
+        "✘",
+        "✖",
+        "✕",
+        "❌",
+        "[-] ",
+        "' failed (",
+    ];
+    is_numbered_report(text)
+        || (alarm == Alarm::Error && MARKS.iter().any(|mark| text.contains(mark)))
 }
 
-/// Test runners shout or mark a failure, where a program under test prints `error`.
-fn gives_verdict(text: &str) -> bool {
-    ["FAIL", "Failure", "Failed test", "not ok", "✗", "✘", "✖", "✕", "❌", "[-] "]
-        .iter()
-        .any(|mark| text.contains(mark))
+/// As in `12 examples, 2 failures`.
+fn counts_failures(text: &str) -> bool {
+    let words = || text.split_ascii_whitespace();
+    words().zip(words().skip(1)).any(|(figure, noun)| {
+        figure.parse::<u16>().is_ok_and(|count| count > 0)
+            && ["fail", "errors", "offense", "problem"].iter().any(|stem| noun.starts_with(stem))
+    })
 }
 
 /// Whether a time of day stands near the start of the line.
@@ -129,26 +172,6 @@ fn is_timestamped(text: &str) -> bool {
         .windows(5)
         .any(|part| matches!(part, [b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']))
         && Placed::parse(text.trim_start()).is_none()
-}
-
-fn is_library_frame(text: &str) -> bool {
-    const LIBRARIES: &[&str] = &[
-        "node_modules",
-        "node:",
-        "-packages",
-        "/lib/python",
-        "/gems/",
-        "/rustc/",
-        "at java.",
-        "at jdk.",
-        "at sun.",
-        "at org.junit",
-        "at org.gradle",
-        "at org.apache.maven",
-    ];
-    let text = text.trim_start();
-    ["at ", "File \"", "from /"].iter().any(|start| text.starts_with(start))
-        && LIBRARIES.iter().any(|part| text.contains(part))
 }
 
 fn entries(evidence: &Evidence) -> Vec<Entry> {
@@ -165,7 +188,12 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         let role = finding.map(|found| found.role);
         let placed = Placed::parse(text.trim_start());
         let mut score = worth(role, evidence.alarms[index]);
-        if score == ERROR && gives_verdict(text) {
+        let is_chatter = role.is_none() && is_chatter(evidence, index);
+        let is_verdict =
+            !is_chatter && role.is_none() && gives_verdict(text, evidence.alarms[index]);
+        if is_chatter {
+            score = score.min(PLAIN);
+        } else if is_verdict || (score == MENTION && counts_failures(text)) {
             score = VERDICT;
         } else if role.is_none() && is_timestamped(text) {
             score *= TIMESTAMPED;
@@ -183,18 +211,30 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         run += usize::from(role == Some(Role::Summary) && text.contains(char::is_numeric));
         let detail = match finding {
             Some(finding) => finding.detail,
-            None if score >= ERROR => report_length(&evidence.texts, index),
+            None if score >= ERROR => report::length_after(&evidence.texts, index),
             None => 0,
         };
         score *= novelty;
-        entries.push(Entry { index, score, reach: score, novelty, detail, distance: 0.0 });
+        entries.push(Entry {
+            index,
+            score,
+            reach: score,
+            novelty,
+            is_chatter,
+            is_verdict,
+            detail,
+            distance: 0.0,
+        });
     }
     for (series, positions) in &series {
         favour_ends(&mut entries, positions, if series.worth == CAUSE as u8 { 0.62 } else { 0.35 });
     }
     let mut distance = 0.0;
     for entry in entries.iter_mut().rev() {
-        let nearness = 0.7 + 0.3 / (1.0 + distance / FAR);
+        // Far from the end, a mere mention is more likely a test's title than a cause.
+        let is_hint = evidence.alarms[entry.index] == Alarm::Mention && entry.score < MENTION;
+        let floor = if is_hint { 0.45 } else { 0.7 };
+        let nearness = floor + (1.0 - floor) / (1.0 + distance / FAR);
         entry.score *= nearness;
         entry.reach *= nearness;
         entry.distance = distance;
@@ -240,16 +280,6 @@ fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
         (None, Alarm::None) => PLAIN,
         (None, Alarm::Routine) => ROUTINE,
     }
-}
-
-/// The lines that belong to an unknown tool's error: those indented under it, or else its paragraph.
-fn report_length(texts: &[&str], index: usize) -> usize {
-    let depth = indentation(texts[index]);
-    let following = || texts[index + 1..].iter().take(LONGEST_REPORT);
-    let indented =
-        following().take_while(|text| text.is_empty() || indentation(text) > depth).count();
-    let paragraph = following().take(LONGEST_PARAGRAPH).position(|text| !has_words(text));
-    if indented > 1 { indented } else { paragraph.unwrap_or(0) }
 }
 
 /// Counts the lines seen so far by their shape.
@@ -307,6 +337,7 @@ struct Fade {
 const BEFORE: Fade = Fade { share: 0.5, half_distance: 3.0, lines: 12 };
 const AFTER: Fade = Fade { share: 0.68, half_distance: 6.0, lines: 40 };
 const REPORT: Fade = Fade { share: 0.75, half_distance: 12.0, lines: 400 };
+const REPORT_START: Fade = Fade { share: 0.65, half_distance: 6.0, lines: 12 };
 /// A report's last lines often hold its message or its place.
 const REPORT_END: Fade = Fade { share: 0.65, half_distance: 3.0, lines: 3 };
 

@@ -6,6 +6,7 @@
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use crate::alarm::Alarm;
+use crate::chatter::is_chatter;
 use crate::evidence::Evidence;
 
 const CLOSING_LINES: usize = 60;
@@ -23,7 +24,8 @@ pub(crate) fn referred_lines(evidence: &Evidence) -> Vec<usize> {
         evidence.alarms[index.saturating_sub(LIST_LINES)..=*index].contains(&Alarm::Error)
     };
     let mut names: Vec<&str> = Vec::new();
-    for index in (close..evidence.texts.len()).filter(follows_error) {
+    let is_listed = |index: &usize| follows_error(index) && !is_chatter(evidence, *index);
+    for index in (close..evidence.texts.len()).rev().filter(is_listed) {
         for name in
             evidence.texts[index].split(|c: char| !c.is_alphanumeric() && !"_./-".contains(c))
         {

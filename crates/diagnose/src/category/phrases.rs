@@ -134,8 +134,6 @@ const PHRASES: &[(Category, &[&str])] = &[
             "unable to find package",
             "no matching package",
             "there is no package called",
-            "cannot find module '@",
-            "cannot find package '",
             "version solving failed",
             "failed building wheel",
             "is not installable",

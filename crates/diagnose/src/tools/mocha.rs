@@ -84,6 +84,7 @@ impl TestReader for Reader {
 impl Reader {
     const MAX_LISTED: usize = 50_000;
     const MAX_TITLES: usize = 16;
+    const TITLE_DEPTH: usize = 7;
 
     fn read_listing(&mut self, line: &str) {
         let (depth, text) = (indentation(line), line.trim_start());
@@ -100,26 +101,30 @@ impl Reader {
     }
 
     fn read_report(&mut self, line: &str, tally: &mut Tally) {
-        let opening = line.strip_prefix("  ").and_then(numbered);
-        if opening.is_some() {
-            self.report = Some(Vec::new());
+        if let Some(title) = line.strip_prefix("  ").and_then(numbered) {
+            self.report = Some(vec![title.trim().to_owned()]);
+            return;
         }
         let Some(titles) = self.report.as_mut().filter(|titles| titles.len() < Self::MAX_TITLES)
         else {
             return;
         };
-        let title = opening.unwrap_or(line).trim();
-        titles.push(title.trim_end_matches(':').to_owned());
-        if title.ends_with(':') {
-            if is_hook(title) {
-                tally.broken(&titles.join(" > "));
-            } else {
-                tally.test(&titles.join(" > "), TestResult::Failed);
-                tally.close(tally.named());
-            }
-            self.report = None;
-            self.reports_due -= 1;
+        // A group's title may end in a colon too, but then a deeper one follows.
+        let is_complete = indentation(line) < Self::TITLE_DEPTH
+            && titles.last().is_some_and(|title| title.ends_with(':'));
+        if !is_complete {
+            return titles.push(line.trim().to_owned());
         }
+        let joined = titles.join(" > ");
+        let name = joined.strip_suffix(':').unwrap_or(&joined);
+        if titles.last().is_some_and(|title| is_hook(title)) {
+            tally.broken(name);
+        } else {
+            tally.test(name, TestResult::Failed);
+            tally.close(tally.named());
+        }
+        self.report = None;
+        self.reports_due -= 1;
     }
 }
 

@@ -98,3 +98,12 @@ fn the_tool_behind_a_command_gives_its_category() {
         assert_eq!(of_log(job(&[failed_step(command, output)])).category, category, "{command}");
     }
 }
+
+#[test]
+fn a_test_that_only_ran_out_of_time_is_a_timeout() {
+    let output = "  model:\n    1) saves\n\n  0 passing (2s)\n  1 failing\n\n  1) model:\n       saves:\n     \
+                  Error: Timeout of 2000ms exceeded.\n";
+    let diagnosis = of_step(output);
+    assert_eq!(diagnosis.category, Category::Timeout);
+    assert_eq!(diagnosis.failed_tests, ["model: > saves"]);
+}

@@ -86,3 +86,31 @@ fn a_line_is_cleaned_to_what_was_printed() {
         assert_eq!(clean_line(line), expected);
     }
 }
+
+#[test]
+fn a_report_that_precedes_its_verdict_is_shown_from_its_start() {
+    let skipped = |from: usize| -> String {
+        (from..from + 200).map(|n| format!("SKIP segfault in {}\n", word(n))).collect()
+    };
+    let report = format!("wanted May\n{}FAIL parses dates\n", progress(60));
+    let diagnosis = of_step(&[skipped(0), report, skipped(200), progress(200)].concat());
+    assert!(shows(&diagnosis, "wanted May") && shows(&diagnosis, "FAIL parses dates"));
+}
+
+#[test]
+fn the_errors_of_tools_without_a_parser_are_found_far_from_the_end() {
+    for error in [
+        "! Undefined control sequence.",
+        "** (Mix) No such task",
+        "     Failure/Error: sum.should eq(3)",
+        "app.rb:3:in `run': nil given (ArgumentError)",
+        "     ^-- SC2086: Double quote to prevent globbing.",
+        "  1) test adds (CalcTest)",
+    ] {
+        let mentions = |from: usize| -> String {
+            (from..from + 300).map(|n| format!("{} is missing\n", word(n))).collect()
+        };
+        let output = format!("{}{error}\n{}", mentions(0), mentions(300));
+        assert!(shows(&of_step(&output), error), "{error}");
+    }
+}

@@ -1,0 +1,84 @@
+//! Recognises lines that hold words of failure, or stand beside one, and yet explain nothing.
+
+use crate::alarm::Alarm;
+use crate::evidence::Evidence;
+use crate::finding::indentation;
+
+const FRAME_STARTS: &[&str] = &["at ", "File \"", "from /", "# /", "#"];
+const LIBRARIES: &[&str] = &[
+    "node_modules",
+    "node:",
+    "-packages",
+    "/lib/python",
+    "/gems/",
+    "/lib/ruby/",
+    "/vendor/",
+    "/rustc/",
+    "(internal/",
+    "at java.",
+    "at jdk.",
+    "at sun.",
+    "at scala.",
+    "at sbt.",
+    "at clojure.",
+    "at System.",
+    "at org.junit",
+    "at org.scalatest",
+    "at org.gradle",
+    "at org.apache.maven",
+    "at org.springframework",
+];
+/// What wrappers print after every failure alike.
+const ADVICE: &[&str] = &[
+    "a problem with npm",
+    "most likely a problem with",
+    "not with npm itself",
+    "Make sure you have the latest",
+    "Tell the author",
+    "You can get ",
+    "npm bugs ",
+    "npm owner ls",
+    "Or if that isn't available",
+    "There is likely additional logging",
+    "Please include the following file",
+    "A complete log of this run",
+    "-debug.log",
+    "ERR! argv",
+    "ERR! node ",
+    "ERR! npm ",
+    "ERR! Linux",
+    "ERR! Darwin",
+    "ERR! errno",
+    "Re-run Maven",
+    "To see the full stack trace",
+    "For more information about",
+    "[Help 1] http",
+    "> Run with --",
+    "Get more help at",
+    "Leaving directory",
+    "Entering directory",
+];
+const ADVICE_BYTES: usize = 160;
+
+pub(crate) fn is_chatter(evidence: &Evidence, index: usize) -> bool {
+    let text = evidence.texts[index];
+    evidence.alarms[index] == Alarm::Routine
+        || is_library_frame(text.trim_start())
+        || (text.len() < ADVICE_BYTES && ADVICE.iter().any(|part| text.contains(part)))
+        || is_title_of_passing_tests(evidence, index)
+}
+
+fn is_library_frame(text: &str) -> bool {
+    let is_ruby_frame = text.ends_with('\'') && text.contains(":in ") && !text.contains("': ");
+    (is_ruby_frame || FRAME_STARTS.iter().any(|start| text.starts_with(start)))
+        && LIBRARIES.iter().any(|part| text.contains(part))
+}
+
+/// As in `when the input is invalid`, above an indented `✓ rejects it`.
+fn is_title_of_passing_tests(evidence: &Evidence, index: usize) -> bool {
+    let depth = indentation(evidence.texts[index]);
+    depth > 0
+        && evidence.finding_at(index).is_none()
+        && evidence.alarms.get(index + 1) == Some(&Alarm::Routine)
+        && indentation(evidence.texts[index + 1]) > depth
+}
