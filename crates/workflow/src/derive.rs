@@ -71,8 +71,14 @@ impl Workflows {
             recipes.extend(deriver.recipes);
         };
         let documents = || self.documents.iter().flatten();
+        let jobs = documents().flat_map(|document| document.root.get("jobs").entries());
+        let called: Vec<String> = jobs
+            .filter_map(|(_, job)| local_path(&job.get("uses").to_text()).map(str::to_owned))
+            .collect();
         documents()
-            .filter(|document| !is_only_called(document.root.get("on")))
+            .filter(|document| {
+                !is_only_called(document.root.get("on")) || !called.contains(&document.path)
+            })
             .for_each(&mut derive);
         let stands_alone = |recipe: &&WrittenRecipe| {
             let first = recipe.job.split('/').next().unwrap_or_default();
@@ -97,6 +103,11 @@ impl Workflows {
         }
         recipes
     }
+}
+
+/// The path in a `uses` that means this repository, which is written `./path` or `$/path`.
+pub(crate) fn local_path(uses: &str) -> Option<&str> {
+    uses.strip_prefix("./").or_else(|| uses.strip_prefix("$/"))
 }
 
 fn is_workflow(path: &str) -> bool {
@@ -124,8 +135,15 @@ impl Caller {
     fn top(document: &Document) -> Self {
         let on = document.root.get("on");
         let is_triggered = ["pull_request", "push"].iter().any(|event| listens_for(on, event));
-        let inputs =
-            if is_triggered { Object::default() } else { defaults_of(on.get("workflow_dispatch")) };
+        let inputs = if is_triggered {
+            Object::default()
+        } else {
+            ["workflow_dispatch", "workflow_call"]
+                .iter()
+                .map(|trigger| defaults_of(on.get(trigger)))
+                .find(|inputs| inputs.iter().next().is_some())
+                .unwrap_or_default()
+        };
         Self { inputs, is_triggered, ..Self::default() }
     }
 }
@@ -341,7 +359,7 @@ impl Deriver<'_> {
         contexts: &Object,
     ) -> Result<(), Obstacle> {
         let here = job.place.at("uses");
-        let Some(path) = called.strip_prefix("./") else {
+        let Some(path) = local_path(called) else {
             return Err(here.obstacle(format!(
                 "it calls a workflow of another repository; write a recipe for it in {POLICY_FILE}"
             )));

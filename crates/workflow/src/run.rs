@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::actions::{self, Inputs};
 use crate::commands::join_path;
-use crate::derive::Sources;
+use crate::derive::{Sources, local_path};
 use crate::document::{Document, Place};
 use crate::event::{RunnerPaths, variables};
 use crate::expression::{Object, Scope, Value};
@@ -253,7 +253,7 @@ impl JobRun {
         self.set_result(id.as_deref(), "success", false, Object::default().open());
 
         match place.get("uses").non_empty() {
-            Some(action) if action.starts_with("./") => {
+            Some(action) if local_path(&action).is_some() => {
                 return self.open_composite(step, &action, id, &inputs, &own_env);
             }
             Some(action) => self.translate(step, &action, &inputs)?,
@@ -315,7 +315,7 @@ impl JobRun {
         with: &Value,
         env: &Object,
     ) -> Result<Resolved, String> {
-        let folder = self.in_repository(action);
+        let folder = self.in_repository(local_path(action).unwrap_or_default());
         let read =
             |name: &str| Document::read(&*self.setup.sources.trusted, &join_path(&folder, name));
         let document = read("action.yml")
@@ -340,10 +340,11 @@ impl JobRun {
         caller.env =
             self.frame().caller.as_ref().map(|(outer, ..)| outer.env.clone()).unwrap_or_default();
         caller.env.extend(env.iter().map(|(name, value)| (name.to_owned(), value.to_text())));
+        let root_folder = self.checkout.as_ref().map_or("", |checkout| &checkout.path);
         let folder = format!(
             "{}/{}",
             self.contexts.get("github").get("workspace").to_text(),
-            join_path("", action)
+            join_path(root_folder, &folder)
         );
         let frame = Frame::new(root.at("runs").at("steps"), inputs.into());
         self.composites.push(Frame { caller: Some((caller, id, folder)), ..frame });

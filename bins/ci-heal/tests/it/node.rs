@@ -26,7 +26,11 @@ fn each_linter_and_formatter_is_found_behind_a_package_script() {
         (json!({"prettier": "3"}), "prettier -c src", "export const a   = 1\n"),
         (json!({"eslint": "9"}), "eslint src", "let a = 1;\nexport { a };\n"),
         (json!({"@biomejs/biome": "2"}), "biome ci src", "export const a   = 1\n"),
-        (json!({"oxlint": "1"}), "oxlint --deny-warnings src", "export const a = \"\\d\";\n"),
+        (
+            json!({"oxlint": "1"}),
+            "oxlint --deny-warnings src",
+            "export function a() {\n  unused: return 1;\n}\n",
+        ),
         (json!({"oxfmt": "*"}), "oxfmt --check src", "export const a   = 1\n"),
         (json!({"standard": "17"}), "standard 'src/*.js'", "export const a = 1;\n"),
     ];
@@ -61,7 +65,11 @@ fn a_stale_lockfile_is_refreshed_by_its_own_package_manager() {
     let ways = [
         ("npm ci", "package-lock.json", npm.as_str()),
         ("corepack enable && pnpm install", "pnpm-lock.yaml", pnpm),
-        ("yarn --frozen-lockfile", "yarn.lock", "# yarn lockfile v1\n"),
+        (
+            "yarn --frozen-lockfile",
+            "yarn.lock",
+            "# yarn lockfile v1\n\nis-number@6.0.0:\n  version \"6.0.0\"\n",
+        ),
     ];
     for (install, path, lockfile) in ways {
         let mut manifest = json!({"dependencies": {"is-number": "7.0.0"}});

@@ -33,3 +33,8 @@ rust_toolchain() {
 current_rust_toolchain() {
     rust_toolchain "${RUSTUP_TOOLCHAIN:-$(cat "$active/rust-default" 2>/dev/null || echo default)}"
 }
+
+# make_venv PYTHON FOLDER. An interpreter that is started through a link would take the link's folder for its own.
+make_venv() {
+    "$(readlink -f "$1")" -I "$CI_HEAL_KIT/make_venv.py" "$2"
+}

@@ -28,7 +28,6 @@ const SCRIPTS: &[(&[&str], &str)] = &[
         include_str!("cargo.sh"),
     ),
     (&["ci-heal-use"], include_str!("use.sh")),
-    (&["ci-heal-venv"], include_str!("venv.sh")),
     (&["corepack"], include_str!("corepack.sh")),
     (&["nvm"], include_str!("nvm.sh")),
     (&["pipx"], include_str!("pipx.sh")),
@@ -55,6 +54,7 @@ pub(crate) fn install(workspace: &Workspace) -> io::Result<()> {
     }
     let files = [
         (".ci-heal/library.sh", include_str!("library.sh").to_owned()),
+        (".ci-heal/make_venv.py", include_str!("make_venv.py").to_owned()),
         (".profile", format!("export PATH=\"${PATH_COPY}\"\n")),
         (
             ".gitconfig",

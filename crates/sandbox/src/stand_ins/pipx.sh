@@ -11,7 +11,7 @@ environment_of() {
 install_package() {
     environment=$(environment_of "$1")
     [ -d "$installed/python/default" ] || missing "Python, which $1 needs. Install it on this machine."
-    [ -d "$environment" ] || ci-heal-venv "$installed/python/default/bin/python3" "$environment"
+    [ -d "$environment" ] || make_venv "$installed/python/default/bin/python3" "$environment"
     "$environment/bin/python" -I -m pip install --quiet "$1"
 }
 

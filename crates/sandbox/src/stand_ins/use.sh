@@ -35,7 +35,7 @@ activate "$1" "$2"
 case $1 in
 python)
     environment=$CI_HEAL_KIT/python-$2
-    [ -d "$environment" ] || ci-heal-venv "$prefix/bin/python3" "$environment"
+    [ -d "$environment" ] || make_venv "$prefix/bin/python3" "$environment"
     echo "$environment/bin" >>"$GITHUB_PATH"
     echo "pythonLocation=$environment" >>"$GITHUB_ENV"
     ;;

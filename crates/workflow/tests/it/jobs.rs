@@ -1,0 +1,167 @@
+use ci_heal_types::MemoryFiles;
+use ci_heal_workflow::{Platform, Recipe, Role};
+
+use crate::{WORKFLOW, derive, recipes};
+
+fn names(jobs: &str) -> Vec<String> {
+    recipes(jobs, &[]).into_iter().map(|recipe| recipe.name).collect()
+}
+
+#[test]
+fn legs_are_named_as_github_names_them() {
+    let jobs = "
+  test:
+    strategy:
+      matrix:
+        os: [ubuntu-latest, windows-latest]
+        tool: [{ name: a, version: 3.10 }, '']
+        exclude: [{ os: windows-latest, tool: { name: a } }]
+        include: [{ os: ubuntu-latest, hidden: yes }, { os: macos-latest, shown: 1 }]
+  named:
+    name: Python ${{ matrix.version }}
+    strategy: { matrix: { version: ['3.10'], other: [x] } }
+  plain:
+    name: Lint
+    strategy: { matrix: { include: [{ a: 1 }, { a: 2, b: true }] } }
+";
+    let expected = [
+        "test (ubuntu-latest, a, 3.1)",
+        "test (ubuntu-latest)",
+        "test (windows-latest)",
+        "test (macos-latest, 1)",
+        "Python 3.10",
+        "Lint (1)",
+        "Lint (2, true)",
+    ];
+    assert_eq!(names(jobs), expected);
+    assert_eq!(
+        names(&format!("  job:\n    name: {}\n", "é".repeat(101))),
+        [format!("{}...", "é".repeat(97))]
+    );
+}
+
+#[test]
+fn a_matrix_comes_from_a_needed_jobs_plain_output_or_waits_for_it() {
+    let jobs = |echo: &str| {
+        format!(
+            "  test:\n    needs: plan\n    strategy:\n      matrix: ${{{{ fromJSON(needs.plan.outputs.legs) }}}}\n    steps: [{{ run: make }}]\n  \
+             plan:\n    outputs: {{ legs: '${{{{ steps.one.outputs.legs }}}}' }}\n    steps:\n      - id: one\n        run: {echo} >> $GITHUB_OUTPUT\n"
+        )
+    };
+    assert_eq!(names(&jobs(r#"echo 'legs={"n":[1,2]}'"#)), ["plan", "test (1)", "test (2)"]);
+    assert_eq!(recipes(&jobs("echo legs=$(./legs)"), &[])[1].awaits, ["plan"]);
+}
+
+#[test]
+fn a_windows_leg_gets_its_linux_siblings_steps() {
+    let jobs = "
+  test:
+    runs-on: ${{ matrix.os }}
+    strategy: { matrix: { include: [{ os: ubuntu-latest, target: gnu, v: 1 }, { os: windows-2022, target: x86_64-pc-windows-msvc, v: 2 }] } }
+    steps:
+      - { run: choco install make, if: runner.os == 'Windows' }
+      - run: make ${{ matrix.target }} ${{ matrix.v }}
+";
+    let windows = &recipes(jobs, &[])[1];
+    assert_eq!(
+        (windows.platform, windows.steps[0].role, windows.steps[1].script.as_str()),
+        (Platform::Windows, Role::Skipped, "make gnu 2")
+    );
+}
+
+#[test]
+fn one_odd_job_or_file_spoils_nothing_else_and_says_where_it_is() {
+    let jobs = "
+  good:
+    steps: &steps
+      - run: make
+  again:
+    steps: *steps
+  odd:
+    runs-on: ubuntu-latest
+    strategy:
+      matrix: ${{ nothing( }}
+  elsewhere:
+    uses: acme/shared/.github/workflows/test.yml@v1
+  text: hello
+";
+    let recipes = recipes(jobs, &[(".github/workflows/broken.yaml", "on: push\njobs: [\n")]);
+    let place = |recipe: &Recipe| recipe.obstacle.as_ref().map(|obstacle| obstacle.line);
+    assert_eq!(
+        recipes.iter().map(place).collect::<Vec<_>>(),
+        [None, None, Some(10), Some(13), Some(14), Some(3)]
+    );
+    assert_eq!(recipes[1].steps[0].script, "make");
+}
+
+#[test]
+fn a_file_gives_the_same_recipes_however_it_was_saved() {
+    let text =
+        "on: push\njobs:\n  tëst:\n    steps:\n      - run: |\n          echo é\n          make\n";
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    for bytes in [
+        text.as_bytes().to_vec(),
+        windows.clone().into_bytes(),
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        let recipe = derive(MemoryFiles::from_iter([(WORKFLOW, bytes)])).remove(0);
+        assert_eq!(
+            (recipe.name.as_str(), recipe.steps[0].script.as_str()),
+            ("tëst", "echo é\nmake\n")
+        );
+    }
+}
+
+#[test]
+fn only_what_a_push_or_pull_request_runs_is_triggered() {
+    let is_triggered = |on: &str, condition: &str| {
+        let text =
+            format!("on: {on}\njobs:\n  job:\n    if: {condition}\n    steps: [{{ run: make }}]\n");
+        derive(MemoryFiles::from_iter([(WORKFLOW, text)]))[0].is_triggered
+    };
+    assert!(is_triggered("[push, pull_request]", "github.event_name == 'push'"));
+    assert!(is_triggered(
+        "pull_request",
+        "needs.changes.result != 'x' && github.repository == 'acme/app' && vars.ENABLED"
+    ));
+    assert!(!is_triggered("pull_request", "startsWith(github.ref, 'refs/tags/') && vars.ENABLED"));
+    assert!(!is_triggered("{ push: { tags: ['v*'] }, schedule: [] }", "true"));
+}
+
+#[test]
+fn a_reusable_workflow_is_listed_under_its_caller_or_else_by_itself() {
+    let called = "on: workflow_call\njobs:\n  inner:\n    steps: [{ run: make }]\n";
+    let files =
+        [(".github/workflows/called.yml", called), (".github/workflows/unused.yml", called)];
+    let recipes = recipes("  outer:\n    uses: $/.github/workflows/called.yml\n", &files);
+    assert!(
+        recipes
+            .iter()
+            .map(|recipe| (recipe.name.as_str(), recipe.is_triggered))
+            .eq([("outer / inner", true), ("inner", false)])
+    );
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let axes: String = (0..12).map(|axis| format!("a{axis}: [1, 2, 3, 4], ")).collect();
+    let laughs: String = (1..12)
+        .map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{}, ", level - 1).repeat(9)))
+        .collect();
+    let calls_itself = format!(
+        "on: push\njobs:\n  a:\n    uses: ./{WORKFLOW}\n  b:\n    uses: ./{WORKFLOW}\n  c:\n    uses: ./{WORKFLOW}\n"
+    );
+    let cases = [
+        (
+            format!("on: push\njobs:\n  job:\n    strategy: {{ matrix: {{ {axes} }} }}\n"),
+            "256 legs",
+        ),
+        (format!("l0: &l0 x\n{laughs}"), "not valid YAML"),
+        (calls_itself, "nested deeper"),
+    ];
+    for (text, reason) in cases {
+        let obstacle =
+            derive(MemoryFiles::from_iter([(WORKFLOW, text)])).remove(0).obstacle.unwrap();
+        assert!(obstacle.reason.contains(reason), "{obstacle}");
+    }
+}
