@@ -1,5 +1,9 @@
 //! Recognises lines that hold words of failure, or stand beside one, and yet explain nothing.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use crate::alarm::Alarm;
 use crate::evidence::Evidence;
 use crate::finding::indentation;
@@ -58,13 +62,16 @@ const ADVICE: &[&str] = &[
     "Leaving directory",
     "Entering directory",
 ];
+static ADVICE_SEARCHER: LazyLock<Option<AhoCorasick>> =
+    LazyLock::new(|| AhoCorasick::new(ADVICE).ok());
+/// A longer line says more than advice.
 const ADVICE_BYTES: usize = 160;
 
 pub(crate) fn is_chatter(evidence: &Evidence, index: usize) -> bool {
     let text = evidence.texts[index];
     evidence.alarms[index] == Alarm::Routine
         || is_library_frame(text.trim_start())
-        || (text.len() < ADVICE_BYTES && ADVICE.iter().any(|part| text.contains(part)))
+        || (text.len() < ADVICE_BYTES && ADVICE_SEARCHER.iter().any(|advice| advice.is_match(text)))
         || is_title_of_passing_tests(evidence, index)
 }
 

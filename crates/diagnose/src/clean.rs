@@ -28,7 +28,7 @@ impl<'a> Framed<'a> {
     }
 
     /// `last_label` lets the further lines of a message, which have no timestamp, lose their label too.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse_after(line: &'a [u8], last_label: &[u8]) -> Self {
         let line = without_mark(line);
         if let Some(body) = after_timestamp(line) {
@@ -40,6 +40,9 @@ impl<'a> Framed<'a> {
             let rest = without_mark(rest);
             let body = after_timestamp(rest).unwrap_or(rest);
             return Self { label: &line[..last_label.len()], body };
+        }
+        if line.len() < TIMESTAMP_LENGTH {
+            return Self { label: b"", body: line };
         }
         memchr_iter(b'\t', line)
             .nth(1)

@@ -18,6 +18,8 @@ const HUGE_BYTES: usize = 32 << 20;
 const OPENING_LINES: usize = 200;
 const SALVAGED_BYTES: usize = 1 << 20;
 const SALVAGED_LINES: usize = 12_000;
+/// The salvaged lines that remain of a step that is only a suspect.
+const SUSPECT_LINES: usize = 2000;
 const LINES_BEFORE_ERROR: usize = 4;
 const LINES_AFTER_ERROR: usize = 16;
 /// Errors of one shape may differ in their figures, and each of those is part of the signature.
@@ -77,8 +79,12 @@ impl Transcript {
     /// Keeps less of the end, for a step that is held while later ones are read.
     pub(crate) fn shrink(&mut self) {
         if self.recent.len() > FEWER_BLOCKS {
+            if self.salvage.kept.lines.len() >= SUSPECT_LINES {
+                self.recent.drain(..self.recent.len() - FEWER_BLOCKS);
+            }
             self.start_block(FEWER_BLOCKS);
             self.current = Block::default();
+            self.salvage.kept.truncate(SUSPECT_LINES);
         }
     }
 
@@ -119,6 +125,11 @@ impl Block {
         self.lines.push((number, self.bytes.len()));
     }
 
+    fn truncate(&mut self, lines: usize) {
+        self.lines.truncate(lines);
+        self.bytes.truncate(self.lines.last().map_or(0, |line| line.1));
+    }
+
     fn line(&self, index: usize) -> (u64, &[u8]) {
         let start = index.checked_sub(1).map_or(0, |previous| self.lines[previous].1);
         let (number, end) = self.lines[index];
@@ -143,13 +154,14 @@ impl Salvage {
         }
         let opening = if self.kept.lines.is_empty() { OPENING_LINES } else { self.owed };
         let mut next = self.keep(block, 0, opening);
-        let mut offset = 0;
+        let (mut offset, mut index) = (0, 0);
         let mut patience = FRUITLESS_FINDS;
         while !self.is_full()
             && let Some(found) = (if patience > 0 { Stems::Broad } else { Stems::Narrow })
                 .find(&block.bytes[offset..])
         {
-            let index = block.lines.partition_point(|&(_, end)| end <= offset + found);
+            index +=
+                block.lines[index..].iter().take_while(|line| line.1 <= offset + found).count();
             let is_labelled =
                 block.bytes[..block.bytes.len().min(offset + found + 3)].ends_with(b"error: ");
             // From the line feed on, because one stem begins with it.

@@ -7,7 +7,7 @@ use crate::finding::{Cursor, Finding};
 
 pub(super) fn find(line: Cursor) -> Option<Finding> {
     let is_lint = line.text.starts_with("error: ")
-        && line.block(str::is_empty).any(|text| {
+        && line.block(|text| text.is_empty() || text.starts_with("error")).any(|text| {
             ["rust-clippy", "clippy::", "`-D ", "#[deny("].iter().any(|mark| text.contains(mark))
         });
     rustc::diagnostic(Some(line).filter(|_| is_lint)?, Category::Lint)
