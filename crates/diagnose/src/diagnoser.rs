@@ -23,6 +23,7 @@ const OTHER_FAILED_STEP: f32 = 0.75;
 const PASSED_STEP: f32 = 0.3;
 
 const MAX_FAILED_TESTS: usize = 1000;
+const ANNOTATION_LINES: usize = 1000;
 
 /// Diagnoses a log in one pass and bounded memory.
 #[derive(Debug)]
@@ -124,7 +125,10 @@ fn assemble(suspects: Suspects, was_killed: bool, limits: Limits) -> Diagnosis {
         exit_code: step.exit_code,
         failed_tests: evidence.failed_tests.iter().take(MAX_FAILED_TESTS).cloned().collect(),
         locations: evidence.locations(),
-        signature: Some(signature::sign(&evidence, step.exit_code, timed_out)),
+        signature: Some(match unfold_annotations(&lines) {
+            Some(lines) => signature::sign(&Evidence::gather(&lines), step.exit_code, timed_out),
+            None => signature::sign(&evidence, step.exit_code, timed_out),
+        }),
         excerpt: Vec::new(),
     };
 
@@ -140,6 +144,17 @@ fn assemble(suspects: Suspects, was_killed: bool, limits: Limits) -> Diagnosis {
     }
     candidates.offer(job.map(|line| (JOB_NAME, line)));
     Diagnosis { excerpt: candidates.into_excerpt(), ..diagnosis }
+}
+
+/// The lines as GitHub would show them, if any is a workflow command that holds several.
+fn unfold_annotations(lines: &[Line]) -> Option<Vec<Line>> {
+    let is_folded = |line: &Line| line.text.starts_with("::") && line.text.contains("%0A");
+    let unfold = |line: &Line| -> Vec<Line> {
+        let parts = line.text.splitn(if is_folded(line) { ANNOTATION_LINES } else { 1 }, "%0A");
+        parts.map(|text| Line { number: line.number, text: text.to_owned() }).collect()
+    };
+    let unfolded = || lines.iter().flat_map(unfold).take(2 * lines.len() + ANNOTATION_LINES);
+    lines.iter().any(is_folded).then(|| unfolded().collect())
 }
 
 fn rank_other(step: Step) -> impl Iterator<Item = (f32, Line)> {

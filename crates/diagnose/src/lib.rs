@@ -27,6 +27,7 @@ mod inventory;
 mod junit;
 mod lines;
 mod location;
+mod marks;
 mod network;
 mod normalize;
 mod ranking;

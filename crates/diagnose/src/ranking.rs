@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::alarm::{Alarm, is_numbered_report, shape};
+use crate::alarm::{Alarm, shape};
 use crate::chatter::is_chatter;
 use crate::evidence::Evidence;
 use crate::finding::Role;
 use crate::location::Placed;
+use crate::marks::{counts_failures, denies_warnings, gives_verdict, is_pass, is_timestamped};
 use crate::references::referred_lines;
 use crate::report::{self, has_words};
 
@@ -15,6 +16,7 @@ const SUMMARY: f32 = 90.0;
 const SYMPTOM: f32 = 80.0;
 const VERDICT: f32 = 78.0;
 const ERROR: f32 = 70.0;
+const FATAL_WARNING: f32 = 50.0;
 const MENTION: f32 = 32.0;
 const WARNING: f32 = 20.0;
 const PLAIN: f32 = 8.0;
@@ -36,6 +38,10 @@ const HEADING: f32 = 0.6;
 
 /// The share of its score kept by a line that explains nothing.
 const DULL: f32 = 0.35;
+
+/// The share kept by the output of a test that passed, and the most lines that are taken for it.
+const SURVIVED: f32 = 0.6;
+const LONGEST_TEST_OUTPUT: usize = 60;
 
 /// The share kept by a line of a program's own log, whose errors are often expected.
 const TIMESTAMPED: f32 = 0.7;
@@ -59,6 +65,7 @@ struct Entry {
 pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
     let mut entries = entries(evidence);
     discount_common(evidence, &mut entries);
+    discount_survived(evidence, &mut entries);
     favour_referred(evidence, &mut entries);
     let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
     for (position, entry) in
@@ -106,6 +113,22 @@ fn discount_common(evidence: &Evidence, entries: &mut [Entry]) {
     }
 }
 
+/// What a test prints before it passes is not why the step failed.
+fn discount_survived(evidence: &Evidence, entries: &mut [Entry]) {
+    let is_progress = |entry: &Entry| evidence.alarms[entry.index] == Alarm::Routine;
+    let is_reported =
+        |entry: &Entry| entry.is_verdict || evidence.finding_at(entry.index).is_some();
+    for output in entries.split_inclusive_mut(is_progress) {
+        let has_passed = output.last().is_some_and(|last| is_pass(evidence.texts[last.index]));
+        if has_passed && output.len() <= LONGEST_TEST_OUTPUT && !output.iter().any(is_reported) {
+            for entry in output.iter_mut().filter(|entry| entry.score > PLAIN) {
+                entry.score *= SURVIVED;
+                entry.reach *= SURVIVED;
+            }
+        }
+    }
+}
+
 fn favour_referred(evidence: &Evidence, entries: &mut [Entry]) {
     let referred = referred_lines(evidence);
     for entry in entries.iter_mut().filter(|entry| referred.binary_search(&entry.index).is_ok()) {
@@ -137,49 +160,14 @@ fn fold_identical(scores: &mut [f32], texts: &[&str]) {
     }
 }
 
-/// Test runners shout or mark a failure, where a program under test prints `error`.
-fn gives_verdict(text: &str, alarm: Alarm) -> bool {
-    const MARKS: &[&str] = &[
-        "FAIL",
-        "Failure",
-        "Failed test",
-        "not ok",
-        "✗",
-        "✘",
-        "✖",
-        "✕",
-        "❌",
-        "[-] ",
-        "' failed (",
-    ];
-    is_numbered_report(text)
-        || (alarm == Alarm::Error && MARKS.iter().any(|mark| text.contains(mark)))
-}
-
-/// As in `12 examples, 2 failures`.
-fn counts_failures(text: &str) -> bool {
-    let words = || text.split_ascii_whitespace();
-    words().zip(words().skip(1)).any(|(figure, noun)| {
-        figure.parse::<u16>().is_ok_and(|count| count > 0)
-            && ["fail", "errors", "offense", "problem"].iter().any(|stem| noun.starts_with(stem))
-    })
-}
-
-/// Whether a time of day stands near the start of the line.
-fn is_timestamped(text: &str) -> bool {
-    let opening = &text.as_bytes()[..text.len().min(24)];
-    opening
-        .windows(5)
-        .any(|part| matches!(part, [b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5']))
-        && Placed::parse(text.trim_start()).is_none()
-}
-
 fn entries(evidence: &Evidence) -> Vec<Entry> {
     let mut findings = evidence.findings.iter().peekable();
     let mut repeats = Repeats::default();
     let mut entries = Vec::new();
     let mut series: BTreeMap<Series, Vec<usize>> = BTreeMap::new();
     let mut run = 0;
+    let are_warnings_fatal =
+        evidence.texts.iter().rev().take(FAR as usize).any(|text| denies_warnings(text));
     for (index, text) in evidence.texts.iter().enumerate() {
         let finding = findings.next_if(|(line, _)| *line == index).map(|(_, finding)| finding);
         if !has_words(text) {
@@ -188,6 +176,9 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         let role = finding.map(|found| found.role);
         let placed = Placed::parse(text.trim_start());
         let mut score = worth(role, evidence.alarms[index]);
+        if score == WARNING && are_warnings_fatal {
+            score = FATAL_WARNING;
+        }
         let is_chatter = role.is_none() && is_chatter(evidence, index);
         let is_verdict =
             !is_chatter && role.is_none() && gives_verdict(text, evidence.alarms[index]);

@@ -94,12 +94,14 @@ pub(crate) fn of_output(evidence: &Evidence, setting: Setting) -> Category {
     if of_tools == Some(Category::Test) && have_all_timed_out(evidence, &said) {
         return Category::Timeout;
     }
-    let of_purpose = of_echoed_command(evidence).or_else(|| script.purpose()).filter(|&purpose| {
+    let of_purpose = (of_echoed_command(evidence))
+        .or_else(|| script.purpose())
+        .or_else(|| of_name(setting))
         // Formatters are checked by a `git diff` that follows them.
-        purpose == Category::Format || !script.ends_with_utility() || !said.mentions.is_empty()
-    });
+        .filter(|&purpose| {
+            purpose == Category::Format || !script.ends_with_utility() || !said.mentions.is_empty()
+        });
     let is_testing = of_purpose == Some(Category::Test) && said.any(TEST_FAILED);
-    let is_hint = |category| category != Category::Dependency;
     of_tools
         .or(of_ending)
         .or_else(|| {
@@ -118,17 +120,25 @@ pub(crate) fn of_output(evidence: &Evidence, setting: Setting) -> Category {
         .unwrap_or(Category::Unknown)
 }
 
+fn of_name(setting: Setting) -> Option<Category> {
+    if setting.is_action {
+        return command::purpose(setting.name);
+    }
+    // A name that opens with `Run` only repeats the command.
+    let is_given = !setting.name.starts_with("Run ") && Some(setting.name) != setting.command;
+    command::purpose(setting.name).filter(|&kind| is_given && is_hint(kind))
+}
+
+/// Whether a category may be given on a hint alone.
+fn is_hint(category: Category) -> bool {
+    category != Category::Dependency
+}
+
 fn guess(said: &LastWords, setting: Setting) -> Option<Category> {
-    let is_hint = |category| category != Category::Dependency;
-    // A name that opens so only repeats the command.
-    let name =
-        if setting.is_action || !setting.name.starts_with("Run ") { setting.name } else { "" };
-    let is_checker = [setting.command.unwrap_or(name), &said.closing]
+    let is_checker = [setting.command.unwrap_or(setting.name), &said.closing]
         .into_iter()
         .any(command::speaks_of_checking);
-    command::purpose(name)
-        .filter(|&kind| setting.is_action || is_hint(kind))
-        .or_else(|| category_in(&said.closing, is_hint))
+    category_in(&said.closing, is_hint)
         .or_else(|| is_checker.then_some(Category::Lint))
         // An action that fails without running any tool objects to its inputs or permissions.
         .or_else(|| setting.is_action.then_some(Category::Config))

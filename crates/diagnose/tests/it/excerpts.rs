@@ -114,3 +114,22 @@ fn the_errors_of_tools_without_a_parser_are_found_far_from_the_end() {
         assert!(shows(&of_step(&output), error), "{error}");
     }
 }
+
+#[test]
+fn errors_that_passing_tests_print_give_way() {
+    let passing = |from: usize| -> String {
+        (from..from + 200).map(|n| format!("error: no {0}\n✓ rejects {0}\n", word(n))).collect()
+    };
+    let output = format!("{}error: the cause\n✗ parses dates\n{}", passing(0), passing(200));
+    assert!(shows(&of_step(&output), "error: the cause"));
+}
+
+#[test]
+fn warnings_count_when_they_are_treated_as_errors() {
+    let mentions: String = (0..300).map(|n| format!("{} is missing\n", word(n))).collect();
+    let output = format!(
+        "{mentions}WARNING: title too short\n{}1 warning (with warnings treated as errors)",
+        progress(1000)
+    );
+    assert!(shows(&of_step(&output), "title too short"));
+}

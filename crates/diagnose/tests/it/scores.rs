@@ -14,10 +14,10 @@ fn the_corpus_scores_do_not_fall() {
     let shared = PathBuf::from(std::env::var_os("CI_HEAL_SHARED").expect("CI_HEAL_SHARED is set"));
     let scores = corpus::score(&shared.join("corpus/logs"), Limits::default()).unwrap();
     let floors = [
-        (Part::Tuning, Service::Actions, 54, 45),
+        (Part::Tuning, Service::Actions, 54, 46),
         (Part::Tuning, Service::Travis, 59, 0),
-        (Part::Opened, Service::Actions, 14, 11),
-        (Part::Opened, Service::Travis, 34, 0),
+        (Part::Opened, Service::Actions, 14, 12),
+        (Part::Opened, Service::Travis, 39, 0),
     ];
     for (part, service, hits, categories) in floors {
         let score = &scores[&(part, service)];

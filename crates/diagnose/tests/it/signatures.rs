@@ -191,6 +191,7 @@ fn what_the_runner_adds_to_a_script_s_failure_changes_nothing() {
             "/home/runner/work/_temp/5f1c.sh: line 1: just: command not found",
             "bash: line 3: just: command not found",
         ),
+        ("##[error]Stale files:\nde.json is missing", "::error::Stale files:%0Ade.json is missing"),
         ("##[error]a.txt:3:1: stale\nsee above", "a.txt:3:1: stale\nsee above"),
         ("a.py:1:x\nb.py:2:x\nc.py:3:x\nd.py:4:x", "d.py:4:x\nc.py:3:x\nb.py:7:x\na.py:1:x"),
         (
