@@ -272,8 +272,14 @@ impl Ending {
     }
 
     pub(crate) fn out_of_candidates(attempts: &[Attempt]) -> Self {
-        let rejected = attempts.iter().rev().flat_map(|attempt| &attempt.violations).take(3);
-        let reasons: String = rejected.map(|violation| format!(" {violation}.")).collect();
+        let mut rejected: Vec<&Violation> =
+            attempts.iter().filter_map(|attempt| attempt.violations.first()).collect();
+        rejected.dedup();
+        let reasons = if rejected.is_empty() {
+            String::new()
+        } else {
+            format!(" Rejected: {}.", some_of(rejected))
+        };
         Self::new(
             Outcome::NoFix,
             "candidates_rejected",

@@ -10,6 +10,7 @@ use ci_heal_proof::{Bench, Subject};
 use ci_heal_types::{CommitId, Patch, PullRequestRef, RepoName, Target};
 use ci_heal_workflow::Event;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::{Engine, Error, Progress, Request};
 
@@ -25,6 +26,8 @@ pub struct Source {
     pub project: String,
     /// The repository on GitHub, where it is known.
     pub repository: Option<RepoName>,
+    /// Where git finds a pull request's repository.
+    pub url: Option<Url>,
     /// The commit that a fix goes on top of.
     pub head: CommitId,
     /// The newest commit that a person made.
@@ -59,8 +62,8 @@ impl Source {
     }
 }
 
-pub(crate) fn remote(client: &Client, repository: &RepoName) -> Remote {
-    Remote { url: client.host().clone_url(repository), token: client.token().cloned() }
+pub(crate) fn remote(client: &Client, url: &Url) -> Remote {
+    Remote { url: url.clone(), token: client.token().cloned() }
 }
 
 impl Engine {
@@ -88,6 +91,7 @@ impl Engine {
         Ok(Source {
             project,
             repository,
+            url: None,
             head,
             authored,
             cycles: 0,
@@ -118,7 +122,11 @@ impl Engine {
                 .unwrap_or_else(|| pull.base.branch.clone()),
         };
         let project = format!("{}/{repository}", client.host().name()).to_lowercase();
-        let (mirror, remote) = (self.mirror(&project).await?, remote(client, &repository));
+        let url = known.map_or_else(
+            || client.host().clone_url(&repository),
+            |known| client.host().clone_url_of(known),
+        );
+        let (mirror, remote) = (self.mirror(&project).await?, remote(client, &url));
         let head_ref = if pull.is_fork() {
             format!("refs/pull/{}/head", pull.number)
         } else {
@@ -155,6 +163,7 @@ impl Engine {
         Ok(Source {
             project,
             repository: Some(repository),
+            url: Some(url),
             head,
             authored,
             cycles,
@@ -240,7 +249,7 @@ impl Engine {
             .iter()
             .filter(is_run)
             .any(|recipe| recipe.checkout.depth != 1 || recipe.checkout.tags);
-        match (target, &source.repository) {
+        match (target, &source.url) {
             (Target::Local(path), _) if wants_history && source.branches.is_empty() => {
                 let (commit, branches) =
                     Folder::open(path)?.with_history(mirror, &source.head).await?;
@@ -248,12 +257,12 @@ impl Engine {
                     (commit.clone(), commit, branches);
                 return self.bench(target, source, request).await;
             }
-            (Target::PullRequest(_), Some(repository)) => {
+            (Target::PullRequest(reference), Some(url)) => {
                 if wants_history {
-                    mirror.fetch_tags(&remote(self.github()?, repository)).await?;
+                    mirror.fetch_tags(&remote(self.github()?, url)).await?;
                 }
                 if recipes.iter().filter(is_run).any(|recipe| recipe.checkout.submodules) {
-                    self.fetch_submodules(mirror, repository, source).await?;
+                    self.fetch_submodules(mirror, &reference.repository, source).await?;
                 }
             }
             _ => {}
@@ -275,7 +284,7 @@ impl Engine {
         for _ in 0..MAX_SUBMODULES {
             let Some((parent, commit, trusted)) = pending.pop() else { break };
             for submodule in mirror.submodules(&commit, &trusted).await? {
-                let base = format!("{}/", client.host().clone_url(&parent)).parse::<url::Url>();
+                let base = format!("{}/", client.host().clone_url(&parent)).parse::<Url>();
                 let url = base
                     .and_then(|base| base.join(&submodule.url))
                     .ok()
@@ -287,7 +296,10 @@ impl Engine {
                 };
                 if mirror.has(&submodule.commit).await?
                     || mirror
-                        .fetch(&remote(client, &name), &[submodule.commit.to_string()])
+                        .fetch(
+                            &remote(client, &client.host().clone_url(&name)),
+                            &[submodule.commit.to_string()],
+                        )
                         .await
                         .is_ok()
                 {

@@ -3,6 +3,8 @@
 use ci_heal_types::RepoName;
 use url::Url;
 
+use crate::Repository;
+
 /// The addresses of one GitHub.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
@@ -45,6 +47,20 @@ impl Host {
         let mut url = self.web.clone();
         url.set_path(&format!("{repository}.git"));
         url
+    }
+
+    /// Where git finds a repository, as GitHub says, unless that would take the token to another host.
+    pub fn clone_url_of(&self, repository: &Repository) -> Url {
+        let is_ours = |url: &Url| {
+            (url.scheme(), url.host(), url.username(), url.password())
+                == (self.web.scheme(), self.web.host(), "", None)
+        };
+        repository
+            .clone_url
+            .as_ref()
+            .and_then(|url| url.parse().ok())
+            .filter(is_ours)
+            .unwrap_or_else(|| self.clone_url(&repository.full_name))
     }
 
     /// The repository that a remote's URL names, if it is on this site. SSH's `git@host:owner/repo` counts too.

@@ -11,6 +11,7 @@ pub struct Repository {
     pub full_name: RepoName,
     /// Its default branch.
     pub default_branch: Option<String>,
+    pub(crate) clone_url: Option<String>,
 }
 
 /// A pull request.
@@ -51,12 +52,11 @@ impl PullRequest {
 
     /// Whether its branch lives in another repository.
     pub fn is_fork(&self) -> bool {
-        !self
-            .head
+        self.head
             .repo
             .as_ref()
             .zip(self.base.repo.as_ref())
-            .is_some_and(|(head, base)| head.full_name == base.full_name)
+            .is_none_or(|(head, base)| head.full_name != base.full_name)
     }
 }
 

@@ -177,6 +177,19 @@ impl Job {
         }
     }
 
+    /// The most time for a step that has not passed here yet, going by CI's own times where it has them.
+    fn allowance(&self) -> Duration {
+        let seconds = self
+            .failure
+            .iter()
+            .flat_map(|failure| &failure.steps)
+            .filter_map(|step| step.seconds)
+            .reduce(u64::saturating_add);
+        seconds.map_or(Duration::MAX, |seconds| {
+            Duration::from_secs(seconds).saturating_mul(SLOWDOWN).saturating_add(PREPARE_ALLOWANCE)
+        })
+    }
+
     fn start(&self, runner: &Runner) -> Result<JobRun, Error> {
         let never = || ci_heal_sandbox::Error::Unsupported("it is never run here".to_owned());
         let mut job = self.recipe.start(&runner.paths()).ok_or_else(never)?;
@@ -190,17 +203,7 @@ impl Job {
         self.open(&mut runner).await?;
         let (workspace, tracked) = (self.workspace.clone(), Arc::clone(&self.source.tracked));
         let mut job = self.start(&runner)?;
-        let ci_seconds: u64 = self
-            .failure
-            .iter()
-            .flat_map(|failure| &failure.steps)
-            .filter_map(|step| step.seconds)
-            .sum();
-        let timeout = if ci_seconds == 0 {
-            runner.timeout
-        } else {
-            Duration::from_secs(ci_seconds).saturating_mul(SLOWDOWN) + PREPARE_ALLOWANCE
-        };
+        let timeout = self.allowance();
         let (mut run, mut by_checks, mut listing) = (Run::default(), Patch::default(), None);
         let mut by_installers = self.locks.clone();
         let mut stamps = workspace.stamp(&tracked).await?;
@@ -410,7 +413,7 @@ impl Job {
                     let took =
                         earlier.filter(|earlier| earlier.passed()).map(|earlier| earlier.duration);
                     let timeout =
-                        took.map_or(runner.timeout, |took| took * SLOWDOWN + CHECK_ALLOWANCE);
+                        took.map_or(self.allowance(), |took| took * SLOWDOWN + CHECK_ALLOWANCE);
                     runner.step(step, &script, timeout).await?
                 }
             };

@@ -14,7 +14,7 @@ pub(crate) enum Standing {
     Reproduced,
     /// It fails after that one, where CI did not get. The job is not fixed until it passes too.
     Later,
-    /// CI passes it, or it is only an installation. Its failure here says nothing of the source.
+    /// CI passes it, or it installs something that this machine cannot. Its failure here says nothing of the source.
     LeftToCi(String),
     /// It cannot work here, and nobody knows whether it would pass.
     Unjudged(String),
@@ -122,7 +122,9 @@ pub(crate) fn standings(reference: Reference<'_>, baseline: &Run) -> Vec<(String
         };
         match first {
             Some(first) if index == first => Standing::Reproduced,
-            _ if passed_in_ci || run.step.role == Role::Prepare => Standing::LeftToCi(reason()),
+            _ if passed_in_ci || (run.step.role == Role::Prepare && lack(run).is_some()) => {
+                Standing::LeftToCi(reason())
+            }
             Some(first) if index > first && lack(run).is_none() => Standing::Later,
             _ => Standing::Unjudged(reason()),
         }

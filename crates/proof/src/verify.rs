@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ci_heal_guard::Protection;
 use ci_heal_policy::Digest;
-use ci_heal_types::{CommitId, Files, Patch, RepoPath, Violation};
+use ci_heal_types::{CommitId, Files, Inventory, Patch, RepoPath, Violation};
 use ci_heal_workflow::Role;
 use serde::{Deserialize, Serialize};
 
@@ -351,16 +351,21 @@ impl Trial {
     fn differences(&self, index: usize, run: &Run) -> Comparison {
         let (mut comparison, job) = (Comparison::default(), &self.job.recipe.name);
         let is_ours_to_mend = self.status == JobStatus::Reproduced;
+        let no_tests = Inventory::default();
+        for before in &self.baseline.steps {
+            let now = run.step(&before.step.key);
+            let (after, is_complete) =
+                now.map_or((&no_tests, true), |now| (&now.inventory, now.diagnosis.is_none()));
+            comparison.harm.extend(coverage::losses(
+                &before.step.name,
+                &before.inventory,
+                after,
+                is_complete,
+            ));
+        }
         for now in &run.steps {
             let name = &now.step.name;
-            if let Some(before) = self.baseline.step(&now.step.key) {
-                comparison.harm.extend(coverage::losses(
-                    name,
-                    &before.inventory,
-                    &now.inventory,
-                    now.failure().is_none(),
-                ));
-            }
+
             match (self.standing(&now.step.key), now.failure()) {
                 (None, Some(_)) => {
                     comparison.harm.push(violation(

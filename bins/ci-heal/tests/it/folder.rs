@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{eventually, is_running, right_fix, world};
 
-fn commit_all(folder: &Path) {
+pub(crate) fn commit_all(folder: &Path) {
     git(folder, &["init", "--quiet"]);
     git(folder, &["add", "--all"]);
     git(folder, &["commit", "--quiet", "-m", "Start"]);
@@ -172,6 +172,12 @@ fn a_folder_whose_jobs_cannot_run_is_never_green() {
         .heal(&Project::default().running(&["no-such-program"]))
         .ends("unsupported")
         .mentions("/message", "ci.yml:8");
+    let failing_install = Project::default().with("bin/npm", "#!/bin/sh\nexit 1\n").running(&[
+        "echo $PWD/bin >> $GITHUB_PATH",
+        "npm ci",
+        "true",
+    ]);
+    assert_ne!(world().heal(&failing_install).exits(3).json["outcome"], "already_green");
     let deploy = "  ship:\n    runs-on: ubuntu-latest\n    environment: production\n    steps:\n      - run: 'true'\n";
     world()
         .heal(&Project::default().with_jobs(deploy))

@@ -97,6 +97,14 @@ fn a_pull_requests_change_is_shown() {
 }
 
 #[test]
+fn a_folders_uncommitted_work_is_shown() {
+    let world = world().with_model();
+    crate::folder::commit_all(&world.folder(&quick().with("lib/value.sh", "echo right\n")));
+    world.heal(&quick()).ends("no_fix");
+    assert!(world.model.requests()[0].to_string().contains("-echo right\\n+echo wrong"));
+}
+
+#[test]
 fn each_kind_of_trouble_has_its_own_handling() {
     for world in both_providers() {
         let try_with = |replies: Vec<Reply>| {

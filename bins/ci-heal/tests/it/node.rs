@@ -64,7 +64,7 @@ fn a_stale_lockfile_is_refreshed_by_its_own_package_manager() {
     let pnpm = "lockfileVersion: '9.0'\n\nsettings:\n  autoInstallPeers: true\n  excludeLinksFromLockfile: false\n\nimporters:\n\n  .: {}\n";
     let ways = [
         ("npm ci", "package-lock.json", npm.as_str()),
-        ("corepack enable && pnpm install", "pnpm-lock.yaml", pnpm),
+        ("corepack enable && pnpm install --frozen-lockfile", "pnpm-lock.yaml", pnpm),
         (
             "yarn --frozen-lockfile",
             "yarn.lock",
@@ -73,8 +73,9 @@ fn a_stale_lockfile_is_refreshed_by_its_own_package_manager() {
     ];
     for (install, path, lockfile) in ways {
         let mut manifest = json!({"dependencies": {"is-number": "7.0.0"}});
-        manifest["packageManager"] =
-            if path.starts_with("pnpm") { "pnpm@9.15.9" } else { "" }.into();
+        if path.starts_with("pnpm") {
+            manifest["packageManager"] = "pnpm@9.15.9".into();
+        }
         let project =
             package(manifest, &[install, "node -e 'import(\"is-number\")'"]).with(path, lockfile);
         sandboxed().heal(&project).ends("verified").has("/changedFiles", json!([path]));
@@ -109,4 +110,20 @@ fn the_inventory_is_compared_for_nodes_own_runner() {
         .ends("verified")
         .has("/attempts/0/violations/0/rule", "test-missing")
         .has("/checked/0/testsAfter/passed", 2);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, Node and npm's registry"]
+fn mocha_printing_its_failures_and_never_exiting_is_reproduced() {
+    let tests = "it('closes its server', () => {\n  setInterval(() => {}, 1000);\n  throw new Error('too early');\n});\n";
+    let world = sandboxed();
+    world.folder(
+        &package(json!({"devDependencies": {"mocha": "10"}}), &["npm install", "npx mocha"])
+            .with("test/server.js", tests),
+    );
+    world
+        .run(&["reproduce", "--local"])
+        .exits(0)
+        .has("/reproduced", true)
+        .mentions("/jobs/0/here/failedTests", "closes its server");
 }

@@ -95,8 +95,10 @@ impl Work<'_> {
             if let Some(lease) = self.lease {
                 engine.store.renew(lease).await?;
             }
-            let remote =
-                remote(client, source.repository.as_ref().unwrap_or(&reference.repository));
+            let remote = remote(
+                client,
+                &source.url.unwrap_or_else(|| client.host().clone_url(&reference.repository)),
+            );
             match mirror.push(&remote, &pull.head.branch, &source.head, &commit).await {
                 Ok(Push::Done) => {}
                 Ok(Push::HeadMoved) => return Ending::head_changed(None).ends(),

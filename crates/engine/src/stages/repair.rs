@@ -1,8 +1,9 @@
 //! Repair: the next candidate from the ladder, cheapest rung first.
 
+use ci_heal_git::Folder;
 use ci_heal_proof::{Bench, Candidate, OpenFailure};
 use ci_heal_repair::{ModelError, Proposal, Purse, Setback, Situation, run_fixers};
-use ci_heal_types::{Diagnosis, Method, PatchedFiles, RepoPath, Violation};
+use ci_heal_types::{Diagnosis, Method, PatchedFiles, RepoPath, Target, Violation};
 
 use super::{Finding, Work, memory, source_of};
 use crate::ending::some_of;
@@ -165,12 +166,20 @@ impl Work<'_> {
             below.get(path).map_or_else(|| bench.head().blob(path), |change| change.after.clone())
         };
         let files = PatchedFiles { base: bench.head(), patch: &below };
+        // For a folder, the change that broke it is most likely the work that is not committed yet.
+        let uncommitted = match &state.target {
+            Target::Local(path) => Folder::open(path)?
+                .changes_since(&bench.subject().mirror, &bench.subject().head, "HEAD")
+                .await
+                .ok(),
+            Target::PullRequest(_) => None,
+        };
         let situation = Situation {
             failures: &failures,
             files: &files,
             blob: &blob,
             rules: bench.rules(),
-            change: bench.authors_change(),
+            change: bench.authors_change().or(uncommitted.as_ref()),
         };
         let (method, proposal) = match (repairer, ladder.failures.first()) {
             (Repairer::Model(model), _) => {
