@@ -79,17 +79,18 @@ fn normalize_path(word: &str) -> String {
     }
     let path = relative(word);
     let path = path.strip_suffix(".exe").unwrap_or(&path);
-    if !is_library(path) {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    // A self-hosted runner's workspace can be anywhere, so a file goes by its name alone.
+    if !is_library(path) && !is_file(name) {
         return without_identifiers(path);
     }
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let is_temporary = is_absolute(path)
         && ["/tmp", "/Temp", "/_temp", "/var/folders/", "/_logs"]
             .iter()
             .any(|part| folder.contains(part));
-    if is_temporary
-        && (!is_file(name) || name.starts_with("tmp") || name.contains(char::is_numeric))
-    {
+    let is_generated =
+        name.starts_with("tmp") || name.bytes().filter(u8::is_ascii_digit).count() > 2;
+    if is_temporary && (!is_file(name) || is_generated) {
         return BLANK.to_owned();
     }
     without_identifiers(name)

@@ -8,7 +8,7 @@ use ci_heal_workflow::{Platform, Recipe, Role, Step};
 use crate::job::{Extent, Job};
 use crate::runner::{Run, StepRun};
 use crate::select::{Choice, Plan};
-use crate::standing::{Reference, Standing, blames_source, lack, standings};
+use crate::standing::{Reference, Standing, lack, standings};
 use crate::subject::Source;
 use crate::{Bench, Error, JobEvidence, JobStatus, Selection, StepEvidence};
 
@@ -273,7 +273,7 @@ impl Trial {
 
         match (self.reproduced(), &self.job.failure, unjudged) {
             (Some(run), None, _)
-                if !self.is_faithful() && !run.failure().is_some_and(blames_source) =>
+                if !self.is_faithful() && !run.failure().is_some_and(Diagnosis::blames_source) =>
             {
                 let reason = format!(
                     "{:?} fails, but not on the system and toolchain that the job asks for",

@@ -49,18 +49,11 @@ pub(crate) fn lack(run: &StepRun) -> Option<String> {
         _ if diagnosis.category == Category::Infrastructure => {
             format!("something outside the project failed: {}", last_line())
         }
-        _ if run.step.uses_secrets && !blames_source(diagnosis) => {
+        _ if run.step.uses_secrets && !diagnosis.blames_source() => {
             "it uses a secret, and gets none here".to_owned()
         }
         Exit::Code(_) => return None,
     })
-}
-
-pub(crate) fn blames_source(diagnosis: &Diagnosis) -> bool {
-    matches!(
-        diagnosis.category,
-        Category::Test | Category::Compile | Category::Type | Category::Lint | Category::Format
-    )
 }
 
 /// What the baseline is held against.

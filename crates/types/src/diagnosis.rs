@@ -26,6 +26,15 @@ pub struct Diagnosis {
     pub excerpt: Vec<ExcerptLine>,
 }
 
+impl Diagnosis {
+    /// Whether the project's own source is at fault, and not its surroundings.
+    pub fn blames_source(&self) -> bool {
+        use Category::{Compile, Format, Lint, Test, Type};
+        matches!(self.category, Test | Compile | Type | Lint | Format)
+            || !self.failed_tests.is_empty()
+    }
+}
+
 /// The kind of a failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

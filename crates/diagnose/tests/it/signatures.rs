@@ -50,6 +50,16 @@ fn another_folder_colour_timing_and_line_numbers_change_nothing() {
 }
 
 #[test]
+fn a_workspace_may_be_anywhere() {
+    let rustfmt =
+        |folder: &str, file: &str| sign(&format!("Diff in {folder}/src/{file}:1:\n-a  b\n+a b\n"));
+    for folder in ["/srv/agent-7/checkout", "/tmp/tmpa81x_q/ci"] {
+        assert_eq!(rustfmt(folder, "base64.rs"), rustfmt("/home/runner/work/app/app", "base64.rs"));
+        assert_ne!(rustfmt(folder, "base64.rs"), rustfmt(folder, "lib.rs"));
+    }
+}
+
+#[test]
 fn another_assertion_or_error_changes_it() {
     for case in cases(".changed") {
         assert_ne!(sign(&fixture(&format!("{case}.changed"))), sign(&fixture(&case)), "{case}");

@@ -1,7 +1,7 @@
 //! Reproduce: makes the failures happen here, or finds out why they do not.
 
 use ci_heal_proof::{JobEvidence, JobStatus, Proof, Selection};
-use ci_heal_types::{Category, Target};
+use ci_heal_types::{Diagnosis, Target};
 
 use super::repair::Ladder;
 use super::{Finding, Work, source_of};
@@ -11,15 +11,9 @@ use crate::{Ending, Error, Happened, Repairer, TaskState};
 /// Whether CI's log blames the source for a failure that we cannot have here. Tests that pass here may be flakes.
 fn is_worth_a_guess(job: &JobEvidence) -> bool {
     let is_elsewhere = job.status == JobStatus::Unsupported || !job.is_faithful;
-    let blames_source = |category| {
-        matches!(
-            category,
-            Category::Test | Category::Compile | Category::Type | Category::Lint | Category::Format
-        )
-    };
     job.status != JobStatus::Flaky
         && is_elsewhere
-        && job.ci.as_ref().is_some_and(|ci| blames_source(ci.category))
+        && job.ci.as_ref().is_some_and(Diagnosis::blames_source)
 }
 
 impl Work<'_> {

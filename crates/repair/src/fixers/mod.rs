@@ -102,7 +102,10 @@ pub async fn run_fixers(
     let bench = std::sync::Arc::clone(proof.bench());
     let (mut fixed, mut done) = (Fixed::default(), BTreeSet::new());
     // No fixer mends a failing test.
-    for failure in failures.iter().filter(|failure| failure.diagnosis.category != Category::Test) {
+    for failure in failures
+        .iter()
+        .filter(|failure| !matches!(failure.diagnosis.category, Category::Test | Category::Timeout))
+    {
         let mut changed = false;
         if below.layers.is_empty() && fixed.patch.is_empty() {
             changed = fixed.take(
