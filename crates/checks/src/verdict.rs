@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ci_heal_types::{Check, Conclusion};
+use ci_heal_types::{Check, CheckKind, Conclusion};
 
 use crate::CommitChecks;
 use crate::rollup::{is_failing, is_passing, is_pending};
@@ -10,7 +10,7 @@ use crate::rollup::{is_failing, is_passing, is_pending};
 /// What the checks on our commit say.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
-    /// The checks that failed and all required ones have passed, and none that passed before fails or still runs.
+    /// The checks that failed and all required ones have passed, and none that passed or was a check run before fails or still runs.
     Confirmed,
     /// These checks fail.
     Failing(Vec<String>),
@@ -29,14 +29,16 @@ pub fn observe(
     let names = |checks: &[Check], select: fn(&Check) -> bool| -> BTreeSet<String> {
         checks.iter().filter(|check| select(check)).map(|check| check.name.clone()).collect()
     };
-    let failing = names(&now.checks, is_failing);
+    let mut failing = names(&now.checks, is_failing);
+    failing.extend(now.broken_run().map(|run| run.workflow().to_owned()));
     if !failing.is_empty() {
         return Observation::Failing(failing.into_iter().collect());
     }
     let (failed, passed, reported) =
         (names(before, is_failing), names(before, is_passing), names(&now.checks, |_| true));
     let needed = &failed | required.unwrap_or(&reported);
-    let watched = &needed | &passed;
+    // A leg that was cancelled when its sibling failed has never passed anywhere.
+    let watched = &(&needed | &passed) | &names(before, |check| check.kind == CheckKind::CheckRun);
     // A job that needs others reports only when they have finished.
     let absent = if now.is_running() { &watched } else { &needed } - &reported;
     let waiting = &(&names(&now.checks, is_pending) & &watched) | &absent;

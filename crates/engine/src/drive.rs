@@ -9,7 +9,7 @@ use ci_heal_types::{Outcome, PullRequestRef, Stage, Target, TaskId};
 use serde_json::json;
 
 use crate::stages::{Finding, Work};
-use crate::{Ending, Engine, Error, Happened, Next, Progress, Request, Task, TaskState, next, now};
+use crate::{Ending, Engine, Error, Happened, Next, Progress, Request, Task, TaskState, next};
 
 const CLAIM_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -27,6 +27,16 @@ impl Engine {
     /// A new task for a folder.
     pub async fn open_folder(&self, path: PathBuf, request: Request) -> Result<TaskId, Error> {
         let target = path.display().to_string();
+        if let Some(earlier) = self
+            .store
+            .latest_task(&target)
+            .await?
+            .filter(|task| task.outcome.is_none() && task.stage != Stage::Collect)
+            && let Some(lease) = self.store.claim(earlier.id, self.config.worker.lease).await?
+        {
+            self.store.release(&lease).await?;
+            self.end(earlier.id, Ending::interrupted("its process was killed")).await?;
+        }
         let key =
             format!("{target}@{}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
         let checkpoint = serde_json::to_value(TaskState::new(Target::Local(path), None, request))?;
@@ -72,9 +82,8 @@ impl Engine {
         self.amend(id, |task| {
             task.state.request = request;
             // A person who asks again gets another look, with the candidates that are left. A pushed fix is never made twice.
-            if task.state.commit.is_none() && task.state.ending.take().is_some() {
-                (task.stage, task.state.started_at, task.state.waiting_since) =
-                    (Stage::Collect, now(), now());
+            if task.state.commit.is_none() && task.state.ending.is_some() {
+                task.reopen_at(Stage::Collect);
             }
             Ok(())
         })
@@ -89,8 +98,8 @@ impl Engine {
             if !is_waiting || task.state.chosen.is_none() || task.state.commit.is_some() {
                 return Err(Error::WrongState(format!("task {id} has no patch that waits for approval; `ci-heal tasks show {id}` says where it stands")));
             }
-            (task.state.ending, task.state.is_approved, task.state.request.dry_run) = (None, true, false);
-            (task.stage, task.state.started_at) = (Stage::Publish, now());
+            (task.state.is_approved, task.state.request.dry_run) = (true, false);
+task.reopen_at(Stage::Publish);
             Ok(())
         })
         .await

@@ -192,8 +192,11 @@ impl Ending {
 
     /// No job was reproduced. The worst news comes first: a folder is green only if nothing that ran is in doubt.
     pub fn without_reproduction(jobs: &[JobEvidence]) -> Self {
+        // A job without an id stands for a workflow file that cannot be read, which is red on GitHub.
+        let is_doubtful =
+            |job: &JobEvidence| job.failed_in_ci || job.sandbox.is_some() || job.id.is_empty();
         let first = |status: JobStatus| {
-            jobs.iter().filter(|job| job.status == status).min_by_key(|job| job.sandbox.is_none())
+            jobs.iter().filter(|job| job.status == status).min_by_key(|job| !is_doubtful(job))
         };
         let about = |job: &JobEvidence| {
             format!("{}: {}.", job.name, job.reason.as_deref().unwrap_or_default())
@@ -217,7 +220,7 @@ impl Ending {
                     format!("{} {advice}", about(job)),
                 )
             }
-            (_, _, Some(job)) if passing == 0 || job.failed_in_ci || job.here.is_some() => {
+            (_, _, Some(job)) if passing == 0 || is_doubtful(job) => {
                 Self::new(Outcome::Unsupported, "cannot_run", about(job))
             }
             _ if passing == 0 => {
@@ -264,6 +267,16 @@ impl Ending {
             Outcome::NoFix,
             "no_model",
             "The project's own fixers cannot mend this. To let a model try, set ANTHROPIC_API_KEY, or configure [model].",
+        )
+    }
+
+    pub(crate) fn installation_fails(step: &str) -> Self {
+        Self::new(
+            Outcome::NoFix,
+            "installation_fails",
+            format!(
+                "{step:?} fails while it installs. That lies in a manifest or the workflow, which only a person may change."
+            ),
         )
     }
 

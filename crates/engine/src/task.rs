@@ -19,6 +19,8 @@ pub struct Task {
     pub stage: Stage,
     /// When that is due, in milliseconds since 1970.
     pub due_at: i64,
+    /// When it was last saved.
+    pub updated_at: i64,
     /// What its stages have found.
     pub state: TaskState,
 }
@@ -107,8 +109,18 @@ impl TryFrom<TaskRecord> for Task {
             id: record.id,
             stage: record.stage,
             due_at: record.due_at,
+            updated_at: record.updated_at,
             state: serde_json::from_value(record.checkpoint)?,
         })
+    }
+}
+
+impl Task {
+    /// Takes up a task that had ended. The time that it used stays used; the time for which it lay still does not count.
+    pub(crate) fn reopen_at(&mut self, stage: Stage) {
+        let now = crate::now();
+        self.state.started_at += now - self.updated_at;
+        (self.stage, self.state.ending, self.state.waiting_since) = (stage, None, now);
     }
 }
 

@@ -88,11 +88,13 @@ impl Folder {
         let (mut files, mut pending) = (BTreeSet::new(), vec![PathBuf::new()]);
         while let Some(relative) = pending.pop() {
             let folder = self.0.join(&relative);
+            // Listing runs nothing of a repository's, and another user's must keep its ignored files out too.
             let list = || {
                 Git::as_user(
                     &folder,
                     &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
                 )
+                .set("safe.directory", "*")
             };
             let mut listing = list().output().await?.stdout;
             if listing.is_empty() && relative.as_os_str().is_empty() {

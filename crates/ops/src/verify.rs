@@ -70,7 +70,9 @@ impl Ops {
                     .changes_since(&mirror, &source.head, &revision)
                     .await
                     .map_err(|error| match error {
-                        ci_heal_git::Error::Failed { verb, .. } if verb == "rev-parse" => {
+                        ci_heal_git::Error::Failed { verb, message }
+                            if verb == "rev-parse" && !message.contains("safe.directory") =>
+                        {
                             Error::Usage(format!(
                                 "{revision:?} is not a commit of a repository at {}",
                                 path.display()

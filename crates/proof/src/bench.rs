@@ -1,9 +1,9 @@
 //! All that a proof works with, and that does not change while it runs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ci_heal_git::Tree;
-use ci_heal_guard::{Context, Judgement, Rules};
+use ci_heal_guard::{Author, Context, Judgement, Rules};
 use ci_heal_policy::{Backend as Choice, Digest, Policy};
 use ci_heal_sandbox::{Backend, Sandbox};
 use ci_heal_types::{Files, Patch, PatchedFiles};
@@ -11,6 +11,7 @@ use ci_heal_workflow::{Recipe, Sources, Workflows};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
+use crate::judges::Judges;
 use crate::{Candidate, Error, Subject};
 
 /// Picks a backend for each recipe, trying each at most once.
@@ -78,6 +79,7 @@ pub struct Bench {
     trusted: Arc<Tree>,
     authors_change: Option<Patch>,
     digest: Digest,
+    judges: OnceLock<Judges>,
 }
 
 impl Bench {
@@ -117,6 +119,7 @@ impl Bench {
             head,
             trusted,
             authors_change,
+            judges: OnceLock::new(),
         })
     }
 
@@ -180,6 +183,13 @@ impl Bench {
             };
             let Judgement { violations, approvals } = ci_heal_guard::judge(&layer.patch, &context);
             judgement.violations.extend(violations);
+            if layer.author() == Author::Model && judgement.violations.is_empty() {
+                judgement.violations.extend(
+                    self.judges
+                        .get_or_init(|| Judges::of(&self.recipes()))
+                        .violations(&layer.patch),
+                );
+            }
             judgement.approvals.extend(approvals);
             below = below.then(&layer.patch);
         }

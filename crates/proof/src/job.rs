@@ -414,7 +414,10 @@ impl Job {
                         earlier.filter(|earlier| earlier.passed()).map(|earlier| earlier.duration);
                     let timeout =
                         took.map_or(self.allowance(), |took| took * SLOWDOWN + CHECK_ALLOWANCE);
-                    runner.step(step, &script, timeout).await?
+                    StepRun {
+                        passed_online: took.is_some(),
+                        ..runner.step(step, &script, timeout).await?
+                    }
                 }
             };
             if result.exit.is_some() {

@@ -8,6 +8,7 @@ mod candidate;
 mod coverage;
 mod evidence;
 mod job;
+mod judges;
 mod offline;
 mod pins;
 mod reproduce;

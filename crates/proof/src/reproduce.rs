@@ -32,6 +32,8 @@ pub(crate) struct Trial {
     pub(crate) status: JobStatus,
     pub(crate) reason: Option<String>,
     same_as: Vec<String>,
+    /// It is run only to see that a patch does not break it.
+    pub(crate) is_bystander: bool,
 }
 
 /// A step that fails, and that a repair should mend.
@@ -123,7 +125,17 @@ impl Proof {
 
     /// How each job fared, those that were not run included.
     pub fn evidence(&self) -> Vec<JobEvidence> {
-        self.trials.iter().map(Trial::evidence).chain(self.not_run.iter().cloned()).collect()
+        let mut jobs: Vec<JobEvidence> =
+            self.trials.iter().map(Trial::evidence).chain(self.not_run.iter().cloned()).collect();
+        for job in jobs.iter_mut().filter(|job| {
+            self.bench.authors_change().is_some_and(|change| change.get(&job.workflow).is_some())
+        }) {
+            job.left_to_ci.push(format!(
+                "the pull request changes {}, and the base branch's version of it was used",
+                job.workflow
+            ));
+        }
+        jobs
     }
 
     /// The steps that fail unpatched, and that a repair should mend.
@@ -195,6 +207,7 @@ impl Trial {
             status: JobStatus::Passing,
             reason: None,
             same_as: choice.same_as,
+            is_bystander: false,
         };
         if own.is_empty() && trial.reproduced().is_none() {
             trial.settle_disagreement(bench).await?;
@@ -282,7 +295,11 @@ impl Trial {
                 (JobStatus::Unsupported, Some(run.step.obstacle(&reason).to_string()))
             }
             (Some(_), ..) => (JobStatus::Reproduced, None),
-            (None, None, None) => (JobStatus::Passing, None),
+            (None, None, None) => {
+                self.hidden_checks().map_or((JobStatus::Passing, None), |reason| {
+                    (JobStatus::Unsupported, Some(reason))
+                })
+            }
             (None, Some(_), None) => (JobStatus::NotReproduced, Some("it passes here".to_owned())),
             (None, Some(_), Some((run, _))) if lack(run).is_none() => (
                 JobStatus::NotReproduced,
@@ -290,6 +307,13 @@ impl Trial {
             ),
             (None, _, Some((_, reason))) => (JobStatus::Unsupported, Some(reason)),
         }
+    }
+
+    /// A step whose checks could not be run.
+    pub(crate) fn hidden_checks(&self) -> Option<String> {
+        let step =
+            self.baseline.steps.iter().map(|run| &run.step).find(|step| step.hides_checks)?;
+        Some(format!("{:?} is not run: {}", step.name, step.left_to_ci()?))
     }
 
     fn is_faithful(&self) -> bool {
@@ -394,7 +418,11 @@ impl Trial {
             .filter(|(_, result)| **result != TestResult::Skipped);
         let absent: Vec<&str> =
             in_ci.filter(|(name, _)| !ran_here(name)).map(|(name, _)| name.as_str()).collect();
-        if !absent.is_empty() {
+        let names_all = baseline
+            .steps
+            .iter()
+            .all(|run| run.inventory.tests.len() as u64 >= run.inventory.counts.executed());
+        if names_all && !absent.is_empty() {
             left.push(format!(
                 "{} tests ran in CI but not here: {}",
                 absent.len(),

@@ -30,6 +30,8 @@ pub(crate) struct StepRun {
     pub(crate) effects: StepEffects,
     /// What a stand-in said that this machine lacks.
     pub(crate) missing: Option<String>,
+    /// It passed in preparation, where it had a network.
+    pub(crate) passed_online: bool,
 }
 
 impl StepRun {
@@ -43,6 +45,7 @@ impl StepRun {
             inventory,
             effects,
             missing: None,
+            passed_online: false,
         }
     }
 
@@ -189,6 +192,7 @@ impl Runner {
             inventory,
             effects: self.effects(),
             missing,
+            passed_online: false,
         })
     }
 

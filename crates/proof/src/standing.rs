@@ -42,12 +42,20 @@ pub(crate) fn lack(run: &StepRun) -> Option<String> {
         Exit::OutOfMemory => "it needs more memory than sandbox.memory_mb".to_owned(),
         Exit::TooManyProcesses => "it needs more processes than sandbox.processes".to_owned(),
         Exit::TooMuchOutput => "it prints more than 1 GiB".to_owned(),
-        _ if wanted_network(diagnosis) => "it needs the network".to_owned(),
+        // A failing test can merely speak of the network.
+        _ if wanted_network(diagnosis)
+            && (run.passed_online || diagnosis.failed_tests.is_empty()) =>
+        {
+            "it needs the network".to_owned()
+        }
         _ if !diagnosis.failed_tests.is_empty() => return None,
         Exit::TimedOut => "it ran out of time; sandbox.timeout sets the limit".to_owned(),
         Exit::Code(126 | 127) => format!("a program that it needs is missing: {}", last_line()),
         _ if diagnosis.category == Category::Infrastructure => {
             format!("something outside the project failed: {}", last_line())
+        }
+        _ if run.step.lacks_artifact && !diagnosis.blames_source() => {
+            "it needs another job's artifact".to_owned()
         }
         _ if run.step.uses_secrets && !diagnosis.blames_source() => {
             "it uses a secret, and gets none here".to_owned()

@@ -184,13 +184,21 @@ impl Proof {
             verdict.checked.extend(comparison.checked);
             unmended.extend(comparison.unmended);
         }
-        let is_open =
-            |job: &crate::JobEvidence| job.status != JobStatus::Reproduced && job.failed_in_ci;
+        let is_in_doubt = |trial: &&Trial| {
+            !trial.is_bystander
+                && !matches!(trial.status, JobStatus::Reproduced | JobStatus::Passing)
+        };
+        let tried = self
+            .trials
+            .iter()
+            .filter(is_in_doubt)
+            .map(|trial| (&trial.job.recipe.name, &trial.reason));
+        let untried =
+            self.not_run.iter().filter(|job| job.failed_in_ci).map(|job| (&job.name, &job.reason));
         unmended.extend(
-            self.evidence()
-                .into_iter()
-                .filter(is_open)
-                .map(|job| format!("{}: {}", job.name, job.reason.unwrap_or_default())),
+            tried
+                .chain(untried)
+                .map(|(name, reason)| format!("{name}: {}", reason.as_deref().unwrap_or_default())),
         );
         if is_verified && !verdict.checked.is_empty() {
             let mut approvals = judgement.approvals;
@@ -273,6 +281,7 @@ impl Proof {
 impl Trial {
     /// A job that CI did not fail, or that the caller did not pick, is not ours to mend.
     fn excuse(&mut self) {
+        self.is_bystander = true;
         if self.status == JobStatus::Reproduced {
             self.status = JobStatus::Unsupported;
             self.reason = Some(
@@ -391,6 +400,11 @@ impl Trial {
                 (Some(_), Some(_)) => {}
             }
         }
+        comparison.unmended.extend(
+            self.hidden_checks()
+                .filter(|_| is_ours_to_mend)
+                .map(|reason| format!("{job}: {reason}")),
+        );
         let changes_anyway = |path: &&RepoPath| {
             self.baseline.changed.contains(path) || self.job.prepared.changed.contains(path)
         };

@@ -421,6 +421,13 @@ impl Deriver<'_> {
             .iter()
             .flat_map(|step| step.invocations())
             .all(|call| call.effect == crate::Effect::Neutral);
+        let skips_an_action =
+            recipe.steps.iter().any(|step| {
+                step.left_to_ci.as_ref().is_some_and(|reason| reason.contains("action"))
+            }) && recipe
+                .steps
+                .iter()
+                .all(|step| step.role != Role::Check || !step.invocations().is_empty());
         let reads_results = place.value.scalars().iter().any(names_results);
         recipe.is_summary = !checks_out
             && !place.get("needs").is_null()
@@ -436,7 +443,9 @@ impl Deriver<'_> {
             )
         } else if recipe.is_summary && reads_results {
             Some(place.obstacle("it only reports on other jobs"))
-        } else if recipe.steps.iter().all(|step| step.role != Role::Check) {
+        } else if recipe.steps.iter().all(|step| step.role != Role::Check)
+            || (only_reports && skips_an_action)
+        {
             let skipped = recipe.steps.iter().find_map(|step| step.left_to_ci());
             Some(skipped.unwrap_or_else(|| place.obstacle("none of its steps checks the source")))
         } else {

@@ -98,8 +98,11 @@ impl Recipe {
             self.steps.push(step);
         }
         self.checkout = run.checkout.clone().unwrap_or_default();
+        // A plan takes every step to pass, which is no forecast of how one goes.
+        let mut outputs = run.outputs();
+        outputs.retain(|name, _| !setup.outputs.get(name).to_text().contains(".outcome"));
         self.setup = Some(setup);
-        (run.outputs(), run.checkout.is_some())
+        (outputs, run.checkout.is_some())
     }
 
     /// Starts a run in these folders. Nothing, for a job that must never run here.

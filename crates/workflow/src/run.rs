@@ -17,6 +17,8 @@ use crate::step::{Role, Step, shell_command};
 /// The runner's own limit on composite actions inside each other.
 const MAX_NESTING: usize = 10;
 const MAX_STEPS: usize = 1000;
+/// GitHub would not run such a step either, and would fail its job.
+const INVALID: &str = "an expression in it is not valid";
 
 /// All that a leg of a job needs to start.
 #[derive(Clone)]
@@ -47,6 +49,7 @@ pub struct JobRun {
     /// The last step's `id` and whether it may fail, until its result is recorded.
     awaited: Option<(Option<String>, bool)>,
     steps_taken: usize,
+    lacks_artifact: bool,
     pub(crate) checkout: Option<Checkout>,
 }
 
@@ -90,6 +93,7 @@ impl JobRun {
             composites,
             awaited: None,
             steps_taken: 0,
+            lacks_artifact: false,
             checkout: None,
         }
     }
@@ -106,10 +110,14 @@ impl JobRun {
             frame.next += 1;
             self.steps_taken += 1;
             let mut step = self.blank_step(&place);
+            step.lacks_artifact = self.lacks_artifact;
             match self.resolve(&mut step, &place) {
                 Ok(Resolved::Opened) => continue,
                 Ok(Resolved::Ready) => {}
-                Err(reason) => step.leave_to_ci(&reason),
+                Err(reason) => {
+                    step.hides_checks = reason.starts_with(INVALID);
+                    step.leave_to_ci(&reason);
+                }
             }
             return Some(step);
         }
@@ -210,7 +218,7 @@ impl JobRun {
 
     fn resolve(&mut self, step: &mut Step, place: &Place) -> Result<Resolved, String> {
         let id = place.get("id").non_empty();
-        let invalid = |error| format!("an expression in it is not valid: {error}");
+        let invalid = |error| format!("{INVALID}: {error}");
         let outer = self.contexts_now(&Object::default());
         let own_env = self.scope(&outer).expand(place.get("env")).map_err(invalid)?;
         let own_env: Object =
@@ -219,7 +227,14 @@ impl JobRun {
         let scope = self.scope(&contexts);
         if !scope.holds(place.get("if")).map_err(invalid)? {
             self.set_result(id.as_deref(), "skipped", false, Object::default());
-            return Ok(Resolved::Ready);
+            let turns_on_event = ["github.event_name", "github.ref"]
+                .iter()
+                .any(|name| place.get("if").to_text().contains(name));
+            return if turns_on_event {
+                Err("it runs only for another event or branch".to_owned())
+            } else {
+                Ok(Resolved::Ready)
+            };
         }
         let value = |key: &str| scope.expand(place.get(key)).map_err(invalid);
         let in_script = |key: &str| {
@@ -285,6 +300,7 @@ impl JobRun {
 
     fn translate(&mut self, step: &mut Step, action: &str, with: &Value) -> Result<(), String> {
         let (name, reference) = action.split_once('@').unwrap_or((action, ""));
+        self.lacks_artifact |= name == actions::download_artifact::NAME;
         let repository = self.contexts.get("github").get("repository");
         let root = self.checkout.as_ref().map_or("", |checkout| &checkout.path);
         let inputs =

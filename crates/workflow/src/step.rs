@@ -50,6 +50,10 @@ pub struct Step {
     pub timeout: Option<Duration>,
     /// It is given a secret in CI, and none here.
     pub uses_secrets: bool,
+    /// It holds checks that cannot be run here, so its job cannot be called passing.
+    pub hides_checks: bool,
+    /// An earlier step would have downloaded another job's artifact.
+    pub lacks_artifact: bool,
     pub(crate) analysis: Analysis,
     pub(crate) place: Place,
     pub(crate) left_to_ci: Option<String>,
@@ -71,6 +75,8 @@ impl Step {
             may_fail: false,
             timeout: None,
             uses_secrets: false,
+            hides_checks: false,
+            lacks_artifact: false,
             analysis: Analysis::default(),
             place,
             left_to_ci: None,
@@ -109,7 +115,8 @@ impl Step {
                 && effects.iter().any(|effect| matches!(effect, Effect::Fetch | Effect::Download))
                 && !effects.iter().any(|effect| matches!(effect, Effect::Check | Effect::Build))
         };
-        self.script_without(fetches).unwrap_or_else(|| self.script.clone())
+        self.script_with(fetches, |_| Some("true".to_owned()))
+            .unwrap_or_else(|| self.script.clone())
     }
 
     /// A script that runs these tests alone, where one test runner is all that the step comes to.
@@ -126,11 +133,15 @@ impl Step {
         self.analysis.warming_script()
     }
 
-    /// Puts `true` in the place of each pipeline that `cuts` picks. Nothing, if one of them cannot be cut out.
-    fn script_without(&self, cuts: impl Fn(&Pipeline) -> bool) -> Option<String> {
+    /// Replaces each pipeline that `cuts` picks. Nothing, if one of them cannot be cut out.
+    fn script_with(
+        &self,
+        cuts: impl Fn(&Pipeline) -> bool,
+        replacement: impl Fn(&Pipeline) -> Option<String>,
+    ) -> Option<String> {
         let mut script = self.script.clone();
         for pipeline in self.analysis.pipelines.iter().rev().filter(|pipeline| cuts(pipeline)) {
-            script.replace_range(pipeline.span.clone()?, "true");
+            script.replace_range(pipeline.span.clone()?, &replacement(pipeline)?);
         }
         Some(script)
     }
@@ -142,9 +153,13 @@ impl Step {
             step.invocations().iter().any(|invocation| invocation.effect == wanted)
         };
         if has(self, Effect::Publish) {
-            let rest = self
-                .script_without(|pipeline| pipeline.effects.contains(&Effect::Publish))
-                .unwrap_or_default();
+            let publishes = |pipeline: &Pipeline| pipeline.effects.contains(&Effect::Publish);
+            let Some(rest) =
+                self.script_with(publishes, |pipeline| self.analysis.checks_within(pipeline))
+            else {
+                self.hides_checks = has(self, Effect::Check);
+                return self.leave_to_ci("it publishes, deploys or uploads, and its checks cannot be run apart from that");
+            };
             self.analysis = analyse(&rest, directory, files);
             if !has(self, Effect::Check) || has(self, Effect::Publish) {
                 return self.leave_to_ci("it publishes, deploys or uploads");
@@ -159,7 +174,7 @@ impl Step {
             .any(|file| self.script.contains(file));
         let judges = has(self, Effect::Check)
             || has(self, Effect::Build)
-            || (has(self, Effect::Plumbing) && !installs);
+            || (has(self, Effect::Plumbing) && !has(self, Effect::Download));
         self.role = if (installs || configures) && !judges { Role::Prepare } else { Role::Check };
     }
 

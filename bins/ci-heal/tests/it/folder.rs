@@ -223,3 +223,40 @@ fn ctrl_c_and_kill_both_end_the_whole_process_tree() {
         );
     }
 }
+
+#[test]
+fn a_job_in_doubt_keeps_a_folder_from_green_and_a_patch_from_verified() {
+    let with_job = |steps: &str| {
+        Project::rust().with_jobs(&format!(
+            "  format:\n    steps: [{{run: cargo fmt --check}}]\n  other:\n    steps: [{steps}]\n"
+        ))
+    };
+    let uploading = "#!/bin/sh\nfalse\nif [ -n \"$TOKEN\" ]; then coveralls; fi\n";
+    for (project, reason) in [
+        (with_job("{run: no-such-program}"), "missing"),
+        (
+            with_job("{run: 'true'}, {run: ./all.sh}").with("all.sh", uploading),
+            "cannot be run apart",
+        ),
+        (with_job("{uses: actions/download-artifact@v4}, {run: ls -l built}"), "artifact"),
+        (with_job("{run: 'true'}, {run: 'false', if: 'github.job == \"other\"'}"), "not valid"),
+    ] {
+        world().heal(&project).ends("unsupported").mentions("/message", reason);
+        world()
+            .heal(&project.edited("src/lib.rs", "pub fn", "pub  fn"))
+            .ends("partial")
+            .mentions("/message", reason);
+    }
+    world()
+        .heal(&with_job("{run: 'true'}").with(".github/workflows/broken.yml", "jobs: ["))
+        .ends("unsupported")
+        .mentions("/message", "broken.yml");
+}
+
+#[test]
+fn a_test_that_merely_speaks_of_the_network_is_a_failure() {
+    let project = Project::buggy()
+        .edited("tests/total.rs", "5);", "5, \"could not resolve host\");")
+        .running(&["cargo test"]);
+    world().heal(&project).ends("no_fix");
+}

@@ -128,3 +128,45 @@ fn a_patch_that_could_not_be_tried_is_not_accepted() {
         .exits(3)
         .has("/violations/0/rule", "not-shown-to-pass");
 }
+
+#[test]
+fn the_scripts_and_configuration_that_a_job_judges_by_are_protected_but_not_its_program() {
+    let files = [
+        ("all.sh", "false\n"),
+        ("validate.py", "check()\n"),
+        ("app.py", "run()\nassert ok\n"),
+        ("conf/style.js", "a()\n"),
+        ("tool.sh", "echo a\n"),
+    ];
+    let project =
+        files.iter().fold(Project::default(), |project, (path, text)| project.with(path, *text));
+    let project = project.running(&[
+        "bash all.sh",
+        "python validate.py && python app.py",
+        "eslint -c conf/style.js .",
+        "sh tool.sh | grep b",
+    ]);
+    let judge = |path, old, new| {
+        verify(&world(), &project, &project.clone().edited(path, old, new), &["--static"])
+    };
+    for (path, old, new) in [
+        ("all.sh", "false", "ls"),
+        ("validate.py", "check", "list"),
+        ("app.py", "assert ok", "ok"),
+        ("conf/style.js", "a()", "b()"),
+    ] {
+        judge(path, old, new).exits(3).has("/violations/0/rule", "protected-check");
+    }
+    judge("app.py", "run", "start").exits(0);
+    judge("tool.sh", "echo a", "echo b").exits(0);
+}
+
+#[test]
+fn a_copy_that_an_installing_step_makes_is_made_again() {
+    let project = Project::default()
+        .with("value", "good\n")
+        .running(&["apt-get install -y git; mkdir -p out; cp value out/", "grep good out/value"]);
+    verify(&world(), &project, &project.clone().with("value", "bad\n"), &[])
+        .exits(3)
+        .has("/violations/0/rule", "breaks-check");
+}

@@ -37,7 +37,8 @@ fn only_passes_roll_up_to_success() {
 fn a_fix_is_confirmed_only_by_the_checks_that_matter() {
     let name = |name: &str| vec![name.to_owned()];
     for (now, required, expected) in [
-        ("red:success green:success slow", Some(""), Observation::Confirmed),
+        ("red:success green:success cut:success slow", Some(""), Observation::Confirmed),
+        ("red:success green:success cut", Some(""), Observation::Waiting(name("cut"))),
         ("red:success green:success slow", None, Observation::Waiting(name("slow"))),
         ("red:success green:success", Some("review"), Observation::Waiting(name("review"))),
         ("red:success green", Some(""), Observation::Waiting(name("green"))),
@@ -49,7 +50,7 @@ fn a_fix_is_confirmed_only_by_the_checks_that_matter() {
         let required = required.map(|names| names.split_whitespace().map(str::to_owned).collect());
         let now = CommitChecks { checks: checks(now), runs: Vec::new() };
         assert_eq!(
-            observe(&checks("red:failure green:success slow"), &now, required.as_ref()),
+            observe(&checks("red:failure green:success cut:cancelled"), &now, required.as_ref()),
             expected,
             "{now:?}"
         );

@@ -5,6 +5,8 @@ use ci_heal_proof::{Bench, Candidate, OpenFailure};
 use ci_heal_repair::{ModelError, Proposal, Purse, Setback, Situation, run_fixers};
 use ci_heal_types::{Diagnosis, Method, PatchedFiles, RepoPath, Target, Violation};
 
+use ci_heal_workflow::Role;
+
 use super::{Finding, Work, memory, source_of};
 use crate::ending::some_of;
 use crate::{Attempt, Ending, Error, Happened, Progress, Repairer, TaskState, count};
@@ -138,6 +140,12 @@ impl Work<'_> {
         &mut self,
         state: &mut TaskState,
     ) -> Result<Result<Finding, Ending>, Error> {
+        if let Some(failures @ [first, ..]) =
+            self.ladder.as_ref().map(|ladder| ladder.failures.as_slice())
+            && failures.iter().all(|failure| failure.step.role == Role::Prepare)
+        {
+            return Ok(Err(Ending::installation_fails(&first.step.name)));
+        }
         let budget = self
             .proof
             .as_ref()

@@ -56,6 +56,7 @@ pub(super) fn most_relevant(situation: &Situation<'_>, bytes: usize) -> String {
     seed(situation, &mut pieces);
     let likeness = likeness(situation, &pieces);
     follow_calls(&mut pieces);
+    raise_files(&mut pieces);
     for (piece, likeness) in pieces.iter_mut().zip(likeness) {
         let is_aside = piece.path.split('/').any(|folder| ASIDES.contains(&folder));
         let weight = if piece.is_test || is_aside || piece.chunk.is_comment { 0.1 } else { 1.0 };
@@ -241,6 +242,23 @@ fn follow_calls(pieces: &mut [Piece<'_>]) {
         offers.retain(|index, offer| *offer > pieces[*index].score && *offer > 1.0);
         offers.iter().for_each(|(index, offer)| pieces[*index].score = *offer);
         frontier = offers.into_keys().collect();
+    }
+}
+
+/// A bug often lies beside the code that a test calls, or in a file whose name the test uses.
+fn raise_files(pieces: &mut [Piece<'_>]) {
+    let is_failing_test = |piece: &&Piece<'_>| piece.is_test && piece.score >= FAILING_TEST / 2.0;
+    let used: HashSet<String> =
+        pieces.iter().filter(is_failing_test).flat_map(|piece| words(&piece.text)).collect();
+    for file in pieces.chunk_by_mut(|left, right| left.path == right.path) {
+        let best =
+            file.iter().filter(|piece| !piece.is_test).map(|piece| piece.score).fold(0.0, f64::max);
+        let stem = file[0].path.file_name().split('.').next().unwrap_or_default();
+        let is_named = words(stem).next().is_some() && words(stem).all(|word| used.contains(&word));
+        // The same evidence says less of each chunk of a long file.
+        let share = (60.0 / file.len() as f64).min(1.0);
+        let affinity = (best / MOST_FOR_WORDS).clamp(if is_named { 0.7 } else { 0.0 }, 0.7) * share;
+        file.iter_mut().for_each(|piece| piece.affinity = piece.affinity.max(affinity));
     }
 }
 

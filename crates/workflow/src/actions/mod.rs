@@ -7,6 +7,7 @@ mod cargo_deny;
 mod cargo_install;
 mod checkout;
 mod clang_format;
+pub(crate) mod download_artifact;
 mod golangci_lint;
 mod govulncheck;
 mod install_action;
@@ -32,7 +33,7 @@ mod uploads;
 
 use ci_heal_types::{Files, Language, Toolchain};
 
-use crate::commands::{join_path, sounds_like_publishing};
+use crate::commands::{is_publishing_program, join_path};
 use crate::expression::Value;
 use crate::recipe::Checkout;
 use crate::shell::quote;
@@ -51,6 +52,7 @@ const ACTIONS: &[Action] = &[
     cargo_install::ACTION,
     checkout::ACTION,
     clang_format::ACTION,
+    download_artifact::ACTION,
     golangci_lint::ACTION,
     govulncheck::ACTION,
     install_action::ACTION,
@@ -106,7 +108,7 @@ pub(crate) fn translate(inputs: &Inputs<'_>) -> Translated {
     };
     match ACTIONS.iter().find(|(names, _)| names.iter().any(answers_to)) {
         Some((_, translate)) => translate(inputs),
-        None if sounds_like_publishing(&name) => (uploads::ACTION.1)(inputs),
+        None if is_publishing_program(&name) => (uploads::ACTION.1)(inputs),
         None => Err(format!("the action {} is not known, so it is skipped", inputs.name)),
     }
 }

@@ -25,7 +25,8 @@ use ci_heal_types::{Files, Toolchain};
 
 pub(crate) use npm::package_manifest;
 pub use npm::package_script;
-pub(crate) use publishers::sounds_like_publishing;
+pub(crate) use publishers::is_publishing_program;
+use publishers::sounds_like_publishing;
 pub(crate) use walk::{Analysis, Pipeline, analyse};
 
 use crate::shell::{Word, quote};
@@ -89,6 +90,12 @@ pub struct Invocation {
     pub effect: Effect,
     /// The folder in which it runs, from the repository's root, as far as the script's text shows.
     pub directory: String,
+    /// Its output goes to another command or a file, so its exit status is not what judges.
+    pub is_captured: bool,
+    /// No `if`, loop or shell program decides whether it runs.
+    stands_alone: bool,
+    /// It is there only to start commands that are on record too.
+    delegates: bool,
     /// Shell text that restores the command's surroundings and ends where the program's name goes.
     lead: String,
     program: String,
@@ -105,6 +112,50 @@ impl Invocation {
     /// A script that runs another program in the same surroundings.
     pub fn script_of(&self, program: &str, arguments: &str) -> String {
         format!("{}{program} {arguments}", self.lead)
+    }
+
+    /// The script that it runs, as a path in the repository, whether or not a file is there.
+    pub fn script_file(&self) -> Option<String> {
+        let is_interpreter =
+            ["bash", "sh", "zsh", "source", ".", "python", "node", "tsx", "ruby", "perl"]
+                .contains(&self.tool.as_str());
+        let operand = self
+            .arguments
+            .iter()
+            .map(|word| word.text.as_str())
+            .find(|word| !word.starts_with('-') && *word != "pipefail");
+        let path = if is_interpreter {
+            operand?
+        } else {
+            Some(self.program.trim_matches(['"', '\''])).filter(|program| program.contains('/'))?
+        };
+        Some(join_path(&self.directory, path))
+    }
+
+    /// The files that it is given as configuration, as paths in the repository.
+    pub fn configuration_files(&self) -> Vec<String> {
+        let short: &[&str] = match self.tool.as_str() {
+            "eslint" | "jest" | "vitest" | "pytest" | "tox" | "pre-commit" | "golangci-lint" => {
+                &["-c"]
+            }
+            "tsc" | "pyright" => &["-p"],
+            "make" | "nox" => &["-f"],
+            _ => &[],
+        };
+        let long = [
+            "--config",
+            "--config-file",
+            "--config-path",
+            "--rcfile",
+            "--project",
+            "--ignore-path",
+            "--settings-path",
+        ];
+        let options = &[short, &long].concat();
+        values(&self.arguments, options)
+            .into_iter()
+            .map(|path| join_path(&self.directory, path))
+            .collect()
     }
 
     /// The arguments as they were written.
@@ -163,6 +214,8 @@ struct Script {
     path: Option<String>,
     /// The outer command's launcher does not reach it, as with an environment of tox.
     is_isolated: bool,
+    /// It is a shell program, whose commands mean nothing without its control flow.
+    is_program: bool,
 }
 
 impl Reading {
@@ -178,16 +231,8 @@ impl Call<'_> {
             .any(|word| options.contains(&word.text.split('=').next().unwrap_or_default()))
     }
 
-    /// The values of an option, written as `--name value` or `--name=value`.
     fn values(&self, options: &[&str]) -> Vec<&str> {
-        let value = |(index, word): (usize, &'_ Word)| match word.text.split_once('=') {
-            Some((name, _)) if options.contains(&name) => Some((index, name.len() + 1)),
-            _ => options.contains(&word.text.as_str()).then_some((index + 1, 0)),
-        };
-        let places = self.arguments.iter().enumerate().filter_map(value);
-        places
-            .filter_map(|(index, start)| self.arguments.get(index).map(|word| &word.text[start..]))
-            .collect()
+        values(self.arguments, options)
     }
 
     /// The arguments that are not options, with their positions. `with_value` lists the options that take the next word.
@@ -224,6 +269,18 @@ impl Call<'_> {
     fn with_arguments(&self, more: &str) -> String {
         format!("{} {more}", raw_text(self.arguments))
     }
+}
+
+/// The values of an option, written as `--name value` or `--name=value`.
+fn values<'a>(arguments: &'a [Word], options: &[&str]) -> Vec<&'a str> {
+    let value = |(index, word): (usize, &'_ Word)| match word.text.split_once('=') {
+        Some((name, _)) if options.contains(&name) => Some((index, name.len() + 1)),
+        _ => options.contains(&word.text.as_str()).then_some((index + 1, 0)),
+    };
+    let places = arguments.iter().enumerate().filter_map(value);
+    places
+        .filter_map(|(index, start)| arguments.get(index).map(|word| &word.text[start..]))
+        .collect()
 }
 
 fn raw_text(words: &[Word]) -> String {

@@ -67,14 +67,9 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
             | "fetch",
             package,
         ) => {
-            let builds = |name: &&str| {
-                manifest["scripts"][name]
-                    .as_str()
-                    .is_some_and(|text| !HOOK_INSTALLERS.iter().any(|tool| text.contains(tool)))
-            };
             let runs_scripts = package.is_empty()
                 && !call.has(&["--ignore-scripts"])
-                && LIFECYCLE.iter().any(builds);
+                && builds_on_install(call, &manifest);
             let is_local = package.starts_with(['.', '/'])
                 || package.starts_with("file:")
                 || package.contains(".tgz");
@@ -93,12 +88,31 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
     }
 }
 
+/// Whether installing runs more of the project's own than a hook installer, in its root or in a workspace package.
+fn builds_on_install(call: &Call<'_>, root: &Value) -> bool {
+    let is_harmless = |command: &str| {
+        matches!(command.trim(), "" | "true" | "exit 0")
+            || HOOK_INSTALLERS.iter().any(|tool| command.contains(tool))
+    };
+    let builds = |manifest: &Value| {
+        LIFECYCLE
+            .iter()
+            .filter_map(|name| manifest["scripts"][name].as_str())
+            .any(|text| !text.split(['&', '|', ';']).all(is_harmless))
+    };
+    let has_workspaces =
+        !root["workspaces"].is_null() || call.file("pnpm-workspace.yaml").is_some();
+    let mut packages = call.files.paths().filter_map(|path| path.strip_suffix("/package.json"));
+    builds(root)
+        || (has_workspaces && packages.any(|folder| builds(&package_manifest(call.files, folder))))
+}
+
 fn script(manifest: &Value, name: &str, extra: &str, directory: Option<&str>) -> Option<Script> {
     Some(Script {
         text: format!("{} {extra}", manifest["scripts"][name].as_str()?),
         directory: directory.map(str::to_owned),
         path: Some("$PWD/node_modules/.bin:$GITHUB_WORKSPACE/node_modules/.bin".to_owned()),
-        is_isolated: false,
+        ..Script::default()
     })
 }
 

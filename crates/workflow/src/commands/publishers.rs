@@ -101,12 +101,22 @@ pub(super) fn publishes(call: &Call<'_>) -> bool {
     }
 }
 
-/// Whether the name of a script or target says that it publishes: `deploy.sh` or `docs:publish`, but not `test-deploy`.
-pub(crate) fn sounds_like_publishing(name: &str) -> bool {
+/// Whether the name of a target or package script says that it publishes: `docs:publish`, but not `test-deploy`.
+pub(super) fn sounds_like_publishing(name: &str) -> bool {
+    is_named(name, &["deploy", "publish", "upload", "push"])
+}
+
+/// The same for a program or an action. A target called `release` is as often a build, and its commands tell.
+pub(crate) fn is_publishing_program(name: &str) -> bool {
+    sounds_like_publishing(name)
+        || (is_named(name, &["release"]) && !is_named(name, &["build", "notes"]))
+}
+
+fn is_named(name: &str, wanted: &[&str]) -> bool {
     let name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let words: Vec<&str> = name.split(|letter: char| !letter.is_ascii_alphabetic()).collect();
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    let is_release = has(&["release"]) && !has(&["build", "notes"]);
-    (has(&["deploy", "publish", "upload", "push"]) || is_release)
-        && !has(&["test", "tests", "check", "lint", "dry", "verify", "pre"])
+    let has = |wanted: &[&str]| {
+        name.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| wanted.contains(&word))
+    };
+    has(wanted)
+        && !has(&["test", "tests", "spec", "check", "lint", "dry", "verify", "validate", "pre"])
 }

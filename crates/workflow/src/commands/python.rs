@@ -1,6 +1,6 @@
 //! The Python interpreter, and pytest.
 
-use super::{Call, Effect, Reading, raw_text, sounds_like_publishing};
+use super::{Call, Effect, Reading, is_publishing_program, raw_text};
 use crate::shell::{Word, quote};
 
 pub(super) fn read(call: &Call<'_>) -> Reading {
@@ -17,7 +17,7 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
         (_, Some((_, "setup.py"))) if call.has(&["upload", "register"]) => {
             Reading::Does(Effect::Publish)
         }
-        (_, Some((_, script))) if sounds_like_publishing(script) => Reading::Does(Effect::Publish),
+        (_, Some((_, script))) if is_publishing_program(script) => Reading::Does(Effect::Publish),
         _ => Reading::Does(Effect::Check),
     }
 }

@@ -1,6 +1,6 @@
 //! The shell's own commands, common utilities, system package managers and scripts in the repository.
 
-use super::{Call, Effect, Reading, Script, sounds_like_publishing};
+use super::{Call, Effect, Reading, Script, is_publishing_program};
 
 const NEUTRAL: &[&str] = &[
     "echo", "printf", "cd", "pushd", "popd", "export", "unset", "set", "shopt", "true", ":", "pwd",
@@ -84,7 +84,7 @@ pub(super) fn read(program: &str, call: &Call<'_>, is_piped: bool) -> Reading {
                 script_file(operand, call)
             };
         }
-        "node" | "ruby" | "tsx" if sounds_like_publishing(first) && !first.starts_with('-') => {
+        "node" | "ruby" | "tsx" if is_publishing_program(first) && !first.starts_with('-') => {
             Effect::Publish
         }
         "exit" if first == "0" => Effect::Neutral,
@@ -98,20 +98,25 @@ pub(super) fn read(program: &str, call: &Call<'_>, is_piped: bool) -> Reading {
         _ if program.contains('/') && call.file(program).is_some() => {
             return script_file(program, call);
         }
+        "cp" | "mv" | "install"
+            if call.arguments.iter().any(|word| call.file(&word.text).is_some()) =>
+        {
+            Effect::Build
+        }
         tool if NEUTRAL.contains(&tool) => Effect::Neutral,
         tool if PLUMBING.contains(&tool) => Effect::Plumbing,
         tool if INSTALLERS.contains(&tool) => Effect::Fetch,
-        _ if sounds_like_publishing(program) => Effect::Publish,
+        _ if is_publishing_program(program) => Effect::Publish,
         _ => Effect::Check,
     })
 }
 
 fn runs(text: String) -> Reading {
-    Reading::runs(vec![Script { text, ..Script::default() }])
+    Reading::runs(vec![Script { text, is_program: true, ..Script::default() }])
 }
 
 fn script_file(path: &str, call: &Call<'_>) -> Reading {
-    if sounds_like_publishing(path) {
+    if is_publishing_program(path) {
         return Reading::Does(Effect::Publish);
     }
     let is_shell = |text: &String| {

@@ -36,7 +36,7 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
                 text: substitute(command),
                 path: Some(format!("$PWD/.tox/{name}/bin")),
                 is_isolated: true,
-                directory: None,
+                ..Script::default()
             }));
         }
     }

@@ -31,6 +31,8 @@ pub(crate) struct Pipeline {
     /// Absent where a here-document makes it unsafe to cut out.
     pub(crate) span: Option<Range<usize>>,
     pub(crate) effects: Vec<Effect>,
+    /// Its part of the invocations.
+    invocations: Range<usize>,
     /// An `if` or a `while` turns on it.
     pub(crate) steers: bool,
 }
@@ -45,6 +47,8 @@ struct Surroundings {
     launcher_fetches: bool,
     /// It is inside `$(…)`.
     is_captured: bool,
+    /// Control flow decides whether it runs.
+    is_conditional: bool,
     depth: usize,
 }
 
@@ -58,6 +62,28 @@ pub(crate) fn analyse(script: &str, directory: &str, files: &dyn Files) -> Analy
 }
 
 impl Analysis {
+    /// What can take the place of a pipeline that publishes: the checks that it runs on the way, spelt out.
+    /// Nothing, where they cannot be told apart from it.
+    pub(crate) fn checks_within(&self, pipeline: &Pipeline) -> Option<String> {
+        let calls = &self.invocations[pipeline.invocations.clone()];
+        let is_own_check = |call: &&Invocation| {
+            matches!(call.effect, Effect::Check | Effect::Build)
+                && !call.delegates
+                && !call.is_captured
+        };
+        let checks: Vec<&Invocation> = calls.iter().filter(is_own_check).collect();
+        let scripts = checks.iter().map(|call| {
+            call.stands_alone.then(|| format!("(\n{}\n)", call.script(&call.written_arguments())))
+        });
+        Some(
+            scripts
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .reduce(|all, next| format!("{all} && {next}"))
+                .unwrap_or_else(|| "true".to_owned()),
+        )
+    }
+
     /// A script that fetches what the commands after the first check would have fetched, had that check passed.
     pub(crate) fn warming_script(&self) -> Option<String> {
         let is_judging =
@@ -86,7 +112,10 @@ impl Walk<'_> {
         let mut scopes =
             vec![(Vec::new(), Surroundings { depth: outer.depth + 1, ..outer.clone() })];
         let mut last_pipeline = None;
-        for command in shell::commands(script) {
+        let commands = shell::commands(script);
+        let branches = commands.iter().any(|command| command.steers) || script.contains("||");
+        scopes[0].1.is_conditional |= branches && outer.depth > 0;
+        for command in commands {
             scopes.retain(|(subshells, _)| command.subshells.starts_with(subshells));
             let Some((subshells, surroundings)) = scopes.last_mut() else { return };
             let first = self.analysis.invocations.len();
@@ -117,6 +146,7 @@ impl Walk<'_> {
             pipelines.push(Pipeline {
                 span: Some(command.pipeline.clone()),
                 effects: Vec::new(),
+                invocations: first..first,
                 steers: command.steers,
             });
         }
@@ -124,6 +154,7 @@ impl Walk<'_> {
             pipeline.effects.extend(
                 self.analysis.invocations[first..].iter().map(|invocation| invocation.effect),
             );
+            pipeline.invocations.end = self.analysis.invocations.len();
             pipeline.span.take_if(|_| command.has_here_document);
         }
     }
@@ -174,6 +205,8 @@ impl Walk<'_> {
             }
             other => other,
         };
+        let (is_captured, stands_alone) = (call.is_captured, !here.is_conditional);
+        let delegates = matches!(&reading, Reading::Runs { scripts, .. } if !scripts.is_empty());
         let mut add = |effect: Effect, warming: Option<String>| {
             let lead = here.prelude.iter().map(|line| format!("{line}\n")).collect::<String>()
                 + &command.feed
@@ -189,6 +222,9 @@ impl Walk<'_> {
                 arguments: arguments.to_vec(),
                 effect,
                 directory,
+                is_captured,
+                stands_alone,
+                delegates,
                 lead,
                 program,
                 warming,
@@ -247,6 +283,7 @@ fn inside(script: &Script, outer: &Surroundings) -> Surroundings {
         inside.launcher.clear();
     }
     inside.launcher_fetches = false;
+    inside.is_conditional |= script.is_program || script.is_isolated;
     inside
 }
 

@@ -112,3 +112,22 @@ fn scripts_that_call_each_other_come_to_an_end() {
     ];
     assert!(script("./a.sh && make", &files).invocations().len() < 10_000);
 }
+
+#[test]
+fn checks_behind_a_script_that_also_uploads_are_spelt_out() {
+    let step = script("make test", &[("Makefile", "test:\n\tpytest -q && codecov\n")]);
+    assert_eq!((step.role, step.script.as_str()), (Check, "(\npytest -q\n)"));
+}
+
+#[test]
+fn an_installation_that_builds_the_project_is_a_check() {
+    let with_hooks = [("package.json", r#"{"scripts": {"prepare": "husky && tsc"}}"#)];
+    let with_workspaces = [
+        ("package.json", r#"{"workspaces": ["a"]}"#),
+        ("a/package.json", r#"{"scripts": {"prepare": "tsc"}}"#),
+    ];
+    assert_eq!(
+        [script("npm ci", &with_hooks).role, script("npm ci", &with_workspaces).role],
+        [Check, Check]
+    );
+}
