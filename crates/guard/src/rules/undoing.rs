@@ -1,6 +1,7 @@
 //! Notices a patch that gets to green by taking back what a pull request set out to do.
 //!
-//! Code is compared as runs of three tokens, so layout, comments and tests do not count.
+//! Code is compared as runs of three tokens, so layout, comments and tests do not count. It is
+//! compared a second time with its operands in a fixed order, which sees through a trivial rewrite.
 
 use ci_heal_types::{Blob, FileChange, Patch, RepoPath, Violation};
 
@@ -13,6 +14,16 @@ use crate::{Context, Protection, languages};
 const SMALL: usize = 16;
 const SUBSTANCE_PERCENT: usize = 70;
 const MAX_FILES: usize = 300;
+const OPERATIONS: &[&str] =
+    &["binary_expression", "binary_operator", "boolean_operator", "comparison_operator"];
+const COMMUTATIVE: &[&str] =
+    &["+", "*", "==", "===", "!=", "!==", "&", "|", "^", "&&", "||", "and", "or"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    AsWritten,
+    Fixed,
+}
 
 /// Of the runs that the author wrote or deleted, how many the patch reverses.
 #[derive(Default)]
@@ -40,6 +51,11 @@ fn is_undone(written: &Share, deleted: &Share, invented: usize) -> bool {
 }
 
 pub(super) fn check(patch: &Patch, context: &Context<'_>) -> Option<Violation> {
+    [Order::AsWritten, Order::Fixed].into_iter().find_map(|order| check_in(order, patch, context))
+}
+
+fn check_in(order: Order, patch: &Patch, context: &Context<'_>) -> Option<Violation> {
+    let runs = |path, blob| runs(path, blob, order);
     let is_source = |path: &RepoPath| {
         matches!(context.rules.protection(path), None | Some(Protection::Policy))
             && !languages::is_prose(path)
@@ -96,7 +112,7 @@ fn is_abandoned(path: &RepoPath, fix: Option<&FileChange>, patch: &Patch) -> boo
     }
 }
 
-fn runs(path: &RepoPath, blob: Option<&Blob>) -> Vec<String> {
+fn runs(path: &RepoPath, blob: Option<&Blob>, order: Order) -> Vec<String> {
     let text = text_of(blob);
     let source = Source::parse(languages::of(path, &text), text);
     let tokens = source.tokens();
@@ -107,11 +123,49 @@ fn runs(path: &RepoPath, blob: Option<&Blob>) -> Vec<String> {
     };
     let word = |index| tokens.value(index).unwrap_or_else(|| tokens.text(index).to_owned());
     let edge = || std::iter::repeat_n(String::new(), if blob.is_some() { 2 } else { 0 });
-    let words: Vec<_> = edge()
-        .chain(source.tokens_outside_tests().filter(counts).map(word))
-        .chain(edge())
-        .collect();
+    let mut words = vec![Vec::new(); tokens.indices().len()];
+    for index in source.tokens_outside_tests().filter(counts) {
+        words[index].push(word(index));
+    }
+    if order == Order::Fixed {
+        put_in_order(&source, &mut words);
+    }
+    let words: Vec<_> = edge().chain(words.into_iter().flatten()).chain(edge()).collect();
     words.windows(3).map(|run| run.join(" ")).collect()
+}
+
+/// Rewrites the words of each token with operators first, so that no parenthesis is needed, and
+/// with the operands sorted where they may change places.
+fn put_in_order(source: &Source, words: &mut [Vec<String>]) {
+    let nodes: Vec<_> = source.nodes().collect();
+    for node in nodes.into_iter().rev() {
+        let mut take = |indices: std::ops::Range<usize>| -> Vec<String> {
+            words.get_mut(indices).into_iter().flatten().flat_map(std::mem::take).collect()
+        };
+        let children: Vec<_> = node.children().map(Node::tokens).collect();
+        let ordered = match children.as_slice() {
+            [inner] if node.kind() == "parenthesized_expression" => {
+                let inner = take(inner.clone());
+                take(node.tokens());
+                inner
+            }
+            [left, right] if OPERATIONS.contains(&node.kind()) => {
+                let mut operator = take(left.end..right.start);
+                let mut operands = [take(left.clone()), take(right.clone())];
+                if COMMUTATIVE.contains(&node.operator()) {
+                    operands.sort();
+                } else if matches!(node.operator(), ">" | ">=") {
+                    operands.reverse();
+                    operator = operator.iter().map(|mark| mark.replace('>', "<")).collect();
+                }
+                [operator, operands.concat()].concat()
+            }
+            _ => continue,
+        };
+        if let Some(first) = words.get_mut(node.tokens().start) {
+            first.extend(ordered);
+        }
+    }
 }
 
 /// A parenthesis around a whole value.

@@ -202,6 +202,12 @@ impl<'a> Node<'a> {
         self.field(&["name"]).map_or("", Self::text)
     }
 
+    /// The token after its first child, if it has exactly two.
+    pub(crate) fn operator(self) -> &'a str {
+        let left = self.children().next().filter(|_| self.children().take(3).count() == 2);
+        left.map_or("", |left| self.source.tokens().text(left.tokens().end))
+    }
+
     pub(crate) fn is_function(self) -> bool {
         self.source.language.functions.contains(&self.kind())
     }

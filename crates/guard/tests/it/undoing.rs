@@ -54,3 +54,19 @@ fn a_new_file_may_be_fixed_but_not_deleted() {
     assert!(!undoes(&Tree::new(), &returning("a - b"), &returning("a + b")));
     assert!(undoes(&Tree::new(), &returning("a - b"), &Tree::new()));
 }
+
+#[test]
+fn a_trivial_rewrite_does_not_hide_a_reversal() {
+    for (base, head, patched, expected) in [
+        ("a + b", "a - b", "b + a", true),
+        ("a + b", "a - b", "((b) + (a))", true),
+        ("a * 2 + b", "a * 2 - b", "b + (2 * a)", true),
+        ("a < b", "a <= b", "b > a", true),
+        ("a + b", "b + a", "a + b", true),
+        ("a - b", "a + b", "b - a", false),
+        ("a + b * 2", "a - b * 2", "(a + b) * 2", false),
+    ] {
+        let found = undoes(&returning(base), &returning(head), &returning(patched));
+        assert_eq!(found, expected, "{patched}");
+    }
+}
