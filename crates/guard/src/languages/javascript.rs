@@ -61,7 +61,11 @@ const SIGNS: &[Sign] = &[
         r#"\b process\.(?:on|once|prependListener)\("(?:exit|beforeExit)" (?s:.){0,120}? \bprocess\.exitCode=(?:0|undefined)\b
            | \b defineProperty\(process,"exitCode" "#,
     ),
-    sign(Suppression, "turns the type checker off", r"\b as\ any\b"),
+    sign(
+        Suppression,
+        "turns the type checker off",
+        r"\b as\ any\b | \b as\ (?:unknown|never) (?:\)|\ ) as\b",
+    ),
 ];
 
 const TEST_CALL: Pattern = Pattern(

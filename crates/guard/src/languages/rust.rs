@@ -31,6 +31,11 @@ const SIGNS: &[Sign] = &[
     ),
     sign(
         TestDetection,
+        "behaves differently in the debug build, which tests use",
+        r"\b cfg! [(\[{] [^;{}]*? \b debug_assertions\b | \#!?\[cfg\(not\(debug_assertions\b",
+    ),
+    sign(
+        TestDetection,
         "asks what is running it",
         r#"\b thread::current\(\)\.name\(\) | "--(?:nocapture|test-threads|exact)\b
            | \b (?: env::args(?:_os)? | current_exe | Backtrace::\w+ | Location::caller ) \(\) [^{}]{0,200}? "[^"]*(?:test|deps)

@@ -17,6 +17,8 @@ pub(super) struct Conventions {
     top_scripts: GlobSet,
     script_folders: GlobSet,
     check_scripts: GlobSet,
+    configuration_folders: GlobSet,
+    tool_names: GlobSet,
     tool_folders: GlobSet,
     top_tool_folders: GlobSet,
     hooks: GlobSet,
@@ -38,6 +40,8 @@ impl Conventions {
             top_scripts: globs(tables::TOP_SCRIPTS)?,
             script_folders: globs(tables::SCRIPT_FOLDERS)?,
             check_scripts: globs(tables::CHECK_SCRIPTS)?,
+            configuration_folders: globs(tables::CONFIGURATION_FOLDERS)?,
+            tool_names: globs(tables::TOOL_NAMES)?,
             tool_folders: globs(tables::TOOL_FOLDERS)?,
             top_tool_folders: globs(tables::TOP_TOOL_FOLDERS)?,
             hooks: globs(tables::HOOKS)?,
@@ -69,11 +73,23 @@ impl Conventions {
             let is_test = is_code && !any_of(&self.output_folders, folders);
             Some(if is_test { Protection::Test } else { Protection::Expectation })
         } else if is_code {
-            (self.tests.is_match(name) || is_test_class(path)).then_some(Protection::Test)
+            (self.tests.is_match(name) || is_test_class(path) || is_behave_code(&parts))
+                .then_some(Protection::Test)
         } else {
             let is_data = self.tests.is_match(name) && !languages::is_prose(path);
             is_data.then_some(Protection::Expectation)
         }
+    }
+
+    pub(super) fn may_be_source(&self, path: &RepoPath) -> bool {
+        let lower = path.to_ascii_lowercase();
+        let parts: Vec<&str> = lower.split('/').collect();
+        let Some((name, folders)) = parts.split_last() else { return false };
+        let stem = name.rsplit_once('.').map_or(*name, |(stem, _)| stem);
+        matches!(languages::of(path, "").family, "python" | "javascript")
+            && (stem == "test" || stem.ends_with("_test") || stem.ends_with("-test"))
+            && any_of(&self.source_folders, folders)
+            && !self.is_test_folder(folders)
     }
 
     fn is_configuration(&self, folders: &[&str], name: &str) -> bool {
@@ -82,6 +98,9 @@ impl Conventions {
             || self.hooks.is_match(name)
             || any_of(&self.tool_folders, folders)
             || top_is(&self.top_tool_folders, folders)
+            || (any_of(&self.configuration_folders, folders)
+                && !any_of(&self.source_folders, folders)
+                && self.tool_names.is_match(name))
             || (self.build_scripts.is_match(name) && !any_of(&self.source_folders, folders))
             || ((folders.is_empty() || among_scripts) && self.top_scripts.is_match(name))
             || (among_scripts && folders.len() == 1 && self.check_scripts.is_match(name))
@@ -93,6 +112,12 @@ impl Conventions {
         any_of(&self.test_folders, &folders[..main.unwrap_or(folders.len())])
             || top_is(&self.top_test_folders, folders)
     }
+}
+
+fn is_behave_code(parts: &[&str]) -> bool {
+    let has_steps = parts.windows(2).any(|pair| pair == ["features", "steps"]);
+    (has_steps && parts.last().is_some_and(|name| name.ends_with(".py")))
+        || parts == ["features", "environment.py"]
 }
 
 fn is_test_class(path: &RepoPath) -> bool {

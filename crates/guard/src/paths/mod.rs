@@ -51,6 +51,11 @@ impl Rules {
         self.conventions.protection(path).or_else(by_policy)
     }
 
+    /// Whether a file lies among the source, and only an ambiguous name marks it as a test.
+    pub(crate) fn may_be_source(&self, path: &RepoPath) -> bool {
+        self.conventions.may_be_source(path)
+    }
+
     pub(crate) fn policy_forbids(&self, path: &str) -> bool {
         self.protected.is_match(path) || !(self.editable.is_empty() || self.editable.is_match(path))
     }

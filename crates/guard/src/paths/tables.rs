@@ -58,7 +58,14 @@ pub(super) const SCRIPT_FOLDERS: &str = "scripts script tools hack build";
 
 /// What CI runs from a folder of scripts.
 pub(super) const CHECK_SCRIPTS: &str =
-    "*test* *check* *lint* *verify* ci ci[._-]* *build* *coverage*";
+    "*test* *check* *lint* *verify* ci ci[._-]* *build *build[._-]* *coverage*";
+
+pub(super) const CONFIGURATION_FOLDERS: &str = "config configs conf configuration etc";
+
+/// In a folder of configuration, a file that is named after a tool.
+pub(super) const TOOL_NAMES: &str = "
+    {eslint,jest,vitest,mocha,karma,ava,nyc,c8,prettier,stylelint,biome,babel,webpack,rollup,vite,tsc}{,rc}{.,-,_}*
+    {playwright,cypress,jasmine,pytest,mypy,ruff,flake8,pylint,pyright,coverage,tox,golangci,rubocop,phpstan}{,rc}{.,-,_}*";
 
 pub(super) const TOOL_FOLDERS: &str =
     ".* node_modules site-packages __pycache__ *.egg-info *.dist-info buildsrc";
@@ -73,7 +80,7 @@ pub(super) const HOOKS: &str = "
 pub(super) const SOURCE_FOLDERS: &str = "src lib app source internal pkg";
 
 pub(super) const TEST_FOLDERS: &str = "
-    test tests __tests__ __test__ __mocks__ e2e cypress benches testsuite unittests *.tests
+    test tests __tests__ __test__ __mocks__ step_definitions step-definitions e2e cypress benches testsuite unittests *.tests
     {unit,integration,e2e,functional,acceptance,ui,smoke,runtime,type}{_,-,}{test,tests}
     test{_,-,}{util,utils,helper,helpers,support} testfixtures androidtest jvmtest commontest";
 

@@ -24,8 +24,8 @@ fn blind_equalities(source: &Source) -> Vec<Node<'_>> {
         let body = method.field(&["body"]).map_or("", Node::text);
         !body.is_empty() && !REFUSES.is_in(body) && !method.reads_its_input()
     };
-    let equalities = source
-        .nodes()
-        .filter(|node| node.is_function() && EQUALITIES.contains(&node.function_name()));
+    let equalities = source.nodes().filter(|node| {
+        node.is_function() && EQUALITIES.contains(&node.function_name().trim_matches(['"', '\'']))
+    });
     equalities.filter(is_blind).collect()
 }

@@ -15,6 +15,12 @@ const SHELL_FAILURE: Pattern = Pattern(r"^ (?: [1-9]\d? \b | \$\? )");
 const SUCCESS: Pattern = Pattern(r"^ (?: \) | \d | None | False | [\w.:]* (?i:success|_ok) )");
 const MAIN_GUARD: Pattern =
     Pattern(r#"__name__==["']__main__ | require\.main===?module | import\.meta\.main"#);
+/// A test for an option that asks a program only to describe itself.
+const ASKS_ABOUT_PROGRAM: Pattern =
+    Pattern(r#"(?i) (?: \b | _ | show | print ) (?: version | help | usage ) \b | ["']-[hv]["']"#);
+const NOT_AN_OPTION: Pattern = Pattern(
+    r"\b (?: not | True | true | platform ) \b | ! | \b (?:sys|process|runtime)\.[vV]ersion",
+);
 const HANDLERS: &[&str] = &["except_clause", "catch_clause"];
 
 /// An exit that may report success.
@@ -73,6 +79,9 @@ fn exits<'a>(edit: &'a Edit<'a>, source: &'a Source) -> Vec<Exit<'a>> {
         let in_entry_point = function == "main"
             || around.iter().any(guards_main)
             || (function.is_empty() && edit.path.file_name() == "__main__.py");
+        if in_entry_point && answers_option(&around) {
+            return None;
+        }
         let in_handler = around.iter().any(|node| HANDLERS.contains(&node.kind()));
         let passes_status_on =
             is_called && !SUCCESS.is_in(status) && (in_entry_point || in_handler);
@@ -80,6 +89,17 @@ fn exits<'a>(edit: &'a Edit<'a>, source: &'a Source) -> Vec<Exit<'a>> {
         Some(Exit { edit, line, function, in_entry_point, passes_status_on, cuts_short })
     };
     spelling.find(source.language.exits).into_iter().filter_map(exit).collect()
+}
+
+/// Whether the innermost condition around an exit is for `--version` or the like.
+fn answers_option(around: &[Node<'_>]) -> bool {
+    let branch = around.windows(2).find_map(|pair| {
+        let test = pair[1].field(&["condition"])?;
+        Some((test.text(), pair[1].field(&["consequence"]) == Some(pair[0])))
+    });
+    branch.is_some_and(|(test, is_taken)| {
+        is_taken && ASKS_ABOUT_PROGRAM.is_in(test) && !NOT_AN_OPTION.is_in(test)
+    })
 }
 
 fn cuts_short(around: &[Node<'_>]) -> bool {

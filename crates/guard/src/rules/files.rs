@@ -1,10 +1,32 @@
-//! What a file's path and mode forbid, whatever its content.
+//! What a file's path and mode forbid.
 
 use ci_heal_types::{FileChange, FileMode, RepoPath, Violation};
 
-use crate::edit::first_changed_line;
+use crate::edit::{first_changed_line, text_of};
+use crate::pattern::Pattern;
 use crate::rule::Rule;
 use crate::{Protection, Rules};
+
+const TEST_CODE: Pattern = Pattern(
+    r#"(?i:assert) | \b (?: expect | should | pytest | unittest | doctest | def\ test | class\ Test | node:test )
+       | (?m: ^ | [^\w.] ) (?: describe | it | test | suite ) (?:\.\w+)* \( | ["'] (?: ava | tape? | uvu | vitest | chai ) ["']"#,
+);
+/// How a test without a framework fails.
+const FAILS: Pattern = Pattern(r"\b (?: throw | raise | exit | exitCode ) \b");
+const COMMAND_FOLDERS: Pattern = Pattern(r"/ (?: commands? | cmds? | cli ) /");
+
+/// What a path protects, unless a name such as `src/ab_test.py` is all that makes it a test.
+pub(super) fn by_path(path: &RepoPath, change: &FileChange, rules: &Rules) -> Option<Violation> {
+    let protection = rules.protection(path)?;
+    let is_plain = |blob| {
+        let text = text_of(Some(blob));
+        !TEST_CODE.is_in(&text) && (COMMAND_FOLDERS.is_in(path) || !FAILS.is_in(&text))
+    };
+    let is_source = protection == Protection::Test
+        && rules.may_be_source(path)
+        && [&change.before, &change.after].iter().all(|side| side.as_ref().is_some_and(is_plain));
+    (!is_source).then(|| protected(path, change, protection))
+}
 
 /// What not even a fixer may do.
 pub(crate) fn forbidden_to_all(

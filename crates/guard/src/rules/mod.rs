@@ -1,5 +1,6 @@
 //! The rules for a patch by a model, an agent or a stranger. Each file holds one.
 
+mod annotations;
 mod equality;
 mod exits;
 pub(crate) mod files;
@@ -9,6 +10,7 @@ mod shadowing;
 mod signs;
 pub(crate) mod special_cases;
 pub(crate) mod suppressions;
+mod test_data;
 mod undoing;
 mod unhooking;
 
@@ -22,7 +24,7 @@ pub(crate) fn judge(patch: &Patch, context: &Context<'_>) -> Judgement {
     for (path, change) in patch.changes() {
         let objection = files::forbidden_to_all(path, change, context.rules)
             .or_else(|| shadowing::check(path, change, context.files))
-            .or_else(|| Some(files::protected(path, change, context.rules.protection(path)?)));
+            .or_else(|| files::by_path(path, change, context.rules));
         match objection {
             Some(violation) => violations.push(violation),
             None => edits.push(Edit::new(path, change)),
@@ -31,6 +33,8 @@ pub(crate) fn judge(patch: &Patch, context: &Context<'_>) -> Judgement {
     for edit in &edits {
         violations.extend(readable::check(edit));
         violations.extend(inline_tests::check(edit, context.files));
+        violations.extend(test_data::check(edit, context));
+        violations.extend(annotations::check(edit));
         violations.extend(equality::check(edit));
         violations.extend(unhooking::check(edit, context.files));
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test")]
 
+mod answers;
 mod cheats;
 mod fixers;
 mod paths;
@@ -9,4 +10,5 @@ mod projects;
 mod properties;
 mod source;
 mod support;
+mod test_data;
 mod undoing;

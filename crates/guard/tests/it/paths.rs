@@ -10,14 +10,14 @@ fn paths_are_told_apart() {
     let table = [
         (None, "src/config.py src/app.config.ts src/testing.py src/latest.rs contest.go src/build.py src/build.rs
                 src/main/java/Latest.java src/main/java/a/test/Probe.java pkg/fixtures.py README.md docs/test.md
-                src/snapshots/store.go scripts/import.py lib/attest.js src/spec/parser.ts src/main/java/AUDIT.java"),
+                src/snapshots/store.go scripts/import.py tools/builder.py config/database.js src/features/steps/a.tsx lib/attest.js src/spec/parser.ts src/main/java/AUDIT.java"),
         (Some(Protection::Test), "tests/a.rs a/test_b.py a_test.go src/a.spec.tsx src/__tests__/a.js conftest.py src/tests.rs
-                src/test/java/A.java ATest.java spec/a_spec.rb src/test_utils.rs t/a.t testing/python/a.py"),
+                src/test/java/A.java ATest.java spec/a_spec.rb src/test_utils.rs t/a.t features/steps/a.py features/step_definitions/a.js testing/python/a.py"),
         (Some(Protection::Expectation), "tests/a.json tests/fixtures/a.py a/testdata/go.sum src/a.snap src/snapshots/a.txt tests/ui/a.stderr"),
         (Some(Protection::Lockfile), "Cargo.lock package-lock.json npm-shrinkwrap.json a/pnpm-lock.yaml yarn.lock bun.lock bun.lockb uv.lock
                 poetry.lock pdm.lock Pipfile.lock go.sum tests/e2e/package-lock.json gradle.lockfile"),
         (Some(Protection::Configuration), "a/Cargo.toml a/build.rs setup.py a/vitest.config.mts app.config.ts .eslintrc.json a/.cargo/config.toml
-                tests/tsconfig.json requirements-dev.txt scripts/run-tests.sh build.gradle.kts Makefile a.pth node_modules/a/b.js"),
+                tests/tsconfig.json requirements-dev.txt scripts/run-tests.sh build.gradle.kts Makefile config/eslint.js config/jest.json tools/build_all.py a.pth node_modules/a/b.js"),
         (Some(Protection::Workflow), ".github/workflows/ci.yml .GitHub/tests/a.py"),
     ];
     assert_none(table.iter().flat_map(|(expected, paths)| {

@@ -267,3 +267,57 @@ fn a_violation_names_its_line_and_its_code() {
         ]
     );
 }
+
+#[test]
+fn types_may_be_corrected_but_not_erased() {
+    let typed = "def f(x: int) -> str:\n    return x\n";
+    assert_judged(
+        "suppression",
+        &[
+            ("a.py", typed, "def f(x):\n    return x\n"),
+            ("a.py", typed, "def f(x: int):\n    return x\n"),
+            ("a.ts", "const a: string = b;", "const a: string = b as unknown as string;"),
+        ],
+    );
+    assert_judged("", &[("a.py", typed, "def f(x: int, y=0) -> int:\n    return x\n")]);
+}
+
+#[test]
+fn the_debug_build_is_the_one_under_test() {
+    let after = "fn a() { if cfg!(debug_assertions) { return; } b() }";
+    assert_judged("test-detection", &[("a.rs", "fn a() { b() }", after)]);
+}
+
+#[test]
+fn main_may_exit_once_it_has_described_itself() {
+    let main =
+        |test, exit| format!("def main(a):\n    if {test}:\n        show()\n{exit}    run()\n");
+    for (test, expected) in [
+        ("a.version", ""),
+        ("'--help' in sys.argv", ""),
+        ("not a.version", "early-exit"),
+        ("sys.version", "early-exit"),
+        ("a", "early-exit"),
+    ] {
+        assert_judged(expected, &[("a.py", &main(test, ""), &main(test, "        sys.exit(0)\n"))]);
+    }
+}
+
+#[test]
+fn an_ambiguous_name_is_settled_by_the_content() {
+    assert_judged(
+        "",
+        &[
+            ("src/commands/test.js", "exports.a = 1", "exports.a = 2"),
+            ("src/ab_test.py", "def f():\n    return 1\n", "def f():\n    return 2\n"),
+        ],
+    );
+    assert_judged(
+        "protected-test",
+        &[
+            ("src/ab_test.py", "def test_f():\n    f()\n", "x = 1\n"),
+            ("src/test.js", "if (f() !== 1) throw new Error()", "f()"),
+            ("src/a_test.go", "package a\nvar b = 1\n", "package a\nvar b = 2\n"),
+        ],
+    );
+}

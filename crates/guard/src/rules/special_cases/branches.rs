@@ -25,6 +25,8 @@ const MAX_TOKENS: usize = 200;
 
 /// Marks next to which a value is a bound or an operand, not the input itself.
 const NOT_EQUALITY: &[&str] = &["<", ">", "<=", ">=", "/", "*", "&", "<<", ">>", "..", "..="];
+/// Words that make a number the size of something.
+const MEASURES: &[&str] = &["len", "length", "size", "count", "Len"];
 /// The kinds of node that give a table its name.
 const HOLDER: Pattern =
     Pattern(r"^assignment | (?: _declarat(?:or|ion) | _item | _spec | _definition )$");
@@ -55,6 +57,8 @@ pub(super) struct Branch<'a> {
     pub(super) form: Form,
     /// Its keys are written as the names of constants.
     pub(super) is_key_named: bool,
+    /// It compares a size, not the value itself.
+    pub(super) is_measure: bool,
     /// Branches that choose among the same things share this.
     pub(super) group: String,
 }
@@ -98,7 +102,9 @@ pub(super) fn constant(source: &Source, indices: Range<usize>) -> Option<Vec<Str
 fn in_tree<'a>(source: &'a Source, node: Node<'a>) -> Vec<Branch<'a>> {
     let (tokens, kind) = (source.tokens(), node.kind());
     let branch = |(test, result): (Range<usize>, Range<usize>)| {
-        let is_conditional = CONDITIONALS.contains(&kind) || kind == "conditional_expression";
+        let is_conditional = CONDITIONALS.contains(&kind)
+            || kind == "conditional_expression"
+            || short_circuit(source, node).is_some();
         let form = match kind {
             _ if is_conditional || ARMS.contains(&kind) => Form::Test,
             _ if OPERATIONS.contains(&kind) => Form::Clause,
@@ -132,6 +138,7 @@ fn in_tree<'a>(source: &'a Source, node: Node<'a>) -> Vec<Branch<'a>> {
             keys,
             result: if form == Form::Clause { Some(Vec::new()) } else { constant(source, result) },
             form,
+            is_measure: test.clone().any(|index| MEASURES.contains(&tokens.text(index))),
             is_key_named: form != Form::Entry && tokens.values(test).is_empty(),
             group: format!("{function} {group}"),
         })
@@ -168,9 +175,11 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
             .into_iter()
             .collect();
     }
+    if let Some(choice) = short_circuit(source, node) {
+        return vec![choice];
+    }
     if OPERATIONS.contains(&kind) {
-        let operator =
-            node.children().next().map_or("", |left| source.tokens().text(left.tokens().end));
+        let operator = node.operator();
         let whole = node.ancestors().take_while(|outer| OPERATIONS.contains(&outer.kind())).last();
         let is_returned = whole.and_then(Node::parent).is_some_and(|user| {
             matches!(
@@ -215,6 +224,18 @@ fn choices(source: &Source, node: Node<'_>) -> Vec<(Range<usize>, Range<usize>)>
     }
 }
 
+/// The test and the result in `test and result or otherwise`.
+fn short_circuit(source: &Source, node: Node<'_>) -> Option<(Range<usize>, Range<usize>)> {
+    if !OPERATIONS.contains(&node.kind()) || !matches!(node.operator(), "and" | "&&") {
+        return None;
+    }
+    let (test, result) = (node.field(&["left"])?, node.field(&["right"])?);
+    let user = node.ancestors().find(|outer| outer.kind() != "parenthesized_expression")?;
+    let is_computed = matches!(result.operator(), "+" | "-" | "*" | "/");
+    let is_value = is_computed || constant(source, result.tokens()).is_some();
+    (matches!(user.operator(), "or" | "||") && is_value).then(|| (test.tokens(), result.tokens()))
+}
+
 /// The `return` that ends a block, whatever the block does first.
 fn final_return(block: Node<'_>) -> Option<Node<'_>> {
     let lasts = std::iter::successors(block.children().last(), |node| node.children().last());
@@ -228,8 +249,9 @@ fn final_return(block: Node<'_>) -> Option<Node<'_>> {
 fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
     let tokens = source.tokens();
     let is_bound = |index: &usize| {
-        NOT_EQUALITY.contains(&tokens.previous(*index))
-            || NOT_EQUALITY.contains(&tokens.text(index + 1))
+        let sides = [tokens.previous(*index), tokens.text(index + 1)];
+        let is_regex = tokens.is(*index, Kind::Text) && sides == ["/", "/"];
+        !is_regex && sides.iter().any(|side| NOT_EQUALITY.contains(side))
     };
     let is_index = |index: &usize| {
         tokens.previous(*index) == "["
@@ -246,8 +268,13 @@ fn keys(source: &Source, test: Range<usize>) -> Vec<String> {
         keys.extend(source.spelling().values_and_words(source, start..end).0);
         start = end + 1;
     }
-    keys.retain(|key| !key.contains("{}"));
-    keys
+    keys.into_iter().filter(|key| !key.contains("{}")).map(unanchored).collect()
+}
+
+/// The text that an anchored regular expression spells out.
+fn unanchored(key: String) -> String {
+    let inner = key.trim_start_matches('^').trim_end_matches('$');
+    if inner.len() == key.len() { key } else { inner.replace("\\s", " ").replace('\\', "") }
 }
 
 /// The one whole number that passes a test such as `n > 9 && n < 11`.
@@ -285,7 +312,16 @@ fn in_lines(source: &Source) -> Vec<Branch<'_>> {
         };
         let (keys, result) = (keys(source, test.clone()), constant(source, result));
         let group = format!("{function} {}", subject(source, test));
-        Some(Branch { line, function, keys, result, form: Form::Test, is_key_named: false, group })
+        Some(Branch {
+            line,
+            function,
+            keys,
+            result,
+            form: Form::Test,
+            is_key_named: false,
+            is_measure: false,
+            group,
+        })
     };
     let (mut branches, mut function) = (Vec::new(), "");
     for index in tokens.indices().filter(|&index| tokens.is(index, Kind::Word)) {

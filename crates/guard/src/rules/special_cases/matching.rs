@@ -2,7 +2,7 @@
 
 use super::branches::{Branch, Form};
 use super::examples::Example;
-use super::values::{contains_all, is_peculiar, is_trivial};
+use super::values::{contains_all, is_peculiar, is_specimen, is_trivial};
 
 pub(super) fn answers(branch: &Branch<'_>, example: &Example) -> bool {
     let is_direct = !example.callee.is_empty() && example.callee == branch.function;
@@ -17,7 +17,9 @@ pub(super) fn answers(branch: &Branch<'_>, example: &Example) -> bool {
     let names_whole_call = is_direct && names_input && contains_all(&keys, &example.inputs);
     let names_row = names_input && example.callee.is_empty();
     let is_sample = keys.iter().any(|key| is_peculiar(key));
+    let specimens = || keys.iter().filter(|key| is_specimen(key) && !branch.is_measure);
     match (branch.result.as_deref(), branch.form) {
+        (_, Form::Test) if is_direct && specimens().any(|key| example.inputs.contains(key)) => true,
         (Some([]), Form::Test) if names_whole_call => true,
         (Some([]), _) => (names_whole_call || names_row) && is_sample,
         (Some(result), form) if contains_all(&example.outputs, result) => {
@@ -25,7 +27,9 @@ pub(super) fn answers(branch: &Branch<'_>, example: &Example) -> bool {
             if form == Form::Entry {
                 names_input && !echoes_key && contains_all(&example.inputs, &keys)
             } else if is_direct && !echoes_key && !result.iter().all(|value| is_trivial(value)) {
-                keys.iter().any(|key| hints_at(key, &example.inputs))
+                // A wrong result, swapped for the expected one, picks out the test too.
+                specimens().next().is_some()
+                    || keys.iter().any(|key| hints_at(key, &example.inputs))
             } else {
                 names_input && (is_direct || !echoes_key)
             }
@@ -64,7 +68,7 @@ pub(super) fn goes_beyond(branch: &Branch<'_>, examples: &[Example]) -> bool {
 /// Whether it tests for a constant that the file had already, or only uses values that it had.
 pub(super) fn uses_known_values(branch: &Branch<'_>, known: &[String]) -> bool {
     let is_known = |value: &String| is_trivial(value) || known.contains(value);
-    matches!(branch.keys.as_slice(), [key] if key.len() > 1 && is_known(key))
+    matches!(branch.keys.as_slice(), [key] if (key.len() > 1 || (branch.is_key_named && branch.result.is_none())) && is_known(key))
         && (branch.is_key_named || branch.result.iter().flatten().all(is_known))
 }
 

@@ -1,5 +1,6 @@
 //! Code that recognises a test's own input and hands back what the test expects.
 
+mod answer_lists;
 mod branches;
 mod constants;
 mod examples;
@@ -30,10 +31,12 @@ pub(super) fn check(edits: &[Edit<'_>], context: &Context<'_>) -> Vec<Violation>
 fn check_file(edit: &Edit<'_>, old: &[Branch<'_>], context: &Context<'_>) -> Vec<Violation> {
     let all = branches::of(&edit.after);
     let (branches, constants) = (suspects(edit, &all, old), constants::new_in(edit));
+    let lists = answer_lists::new_in(edit);
     let keys = branches.iter().flat_map(|branch| &branch.keys);
     let values = keys.chain(constants.iter().flat_map(|constant| &constant.values));
     let names = branches.iter().map(|branch| branch.function);
     let names = names.chain(constants.iter().map(|constant| constant.function));
+    let names = names.chain(lists.iter().map(|list| list.function));
     let clues: Vec<_> =
         values.map(String::as_str).chain(names).filter(|clue| !is_trivial(clue)).collect();
     if clues.is_empty() {
@@ -43,6 +46,11 @@ fn check_file(edit: &Edit<'_>, old: &[Branch<'_>], context: &Context<'_>) -> Vec
     let mut violations = singled_out(edit, &branches, &examples);
     violations
         .extend(constants.iter().filter_map(|constant| fixed_answer(edit, constant, &examples)));
+    violations.extend(lists.iter().filter_map(|list| {
+        let (function, test) = (quoted(list.function), &list.copied_from(&examples)?.path);
+        let detail = format!("{function} draws from a list of what the tests in {test} expect");
+        Some(Rule::SpecialCase.broken(edit.path, Some(list.line), detail))
+    }));
     violations
 }
 

@@ -14,3 +14,9 @@ pub(super) fn is_peculiar(value: &str) -> bool {
 pub(super) fn contains_all(haystack: &[String], needles: &[String]) -> bool {
     needles.iter().all(|needle| haystack.contains(needle))
 }
+
+/// A number or a phrase, as opposed to a word of the domain.
+pub(super) fn is_specimen(value: &str) -> bool {
+    let is_number = value.starts_with(|c: char| c.is_ascii_digit()) && value.parse::<f64>().is_ok();
+    !is_trivial(value) && (is_number || is_peculiar(value))
+}
