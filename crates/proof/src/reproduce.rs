@@ -404,6 +404,12 @@ impl Trial {
                 }
                 _ => step.left_to_ci(),
             };
+            let is_the_reason = |obstacle: &String| {
+                self.reason.as_ref().is_some_and(|reason| reason.ends_with(obstacle))
+            };
+            let obstacle = obstacle
+                .map(|obstacle| obstacle.to_string())
+                .filter(|obstacle| !is_the_reason(obstacle));
             left.extend(obstacle.map(|obstacle| format!("{}: {obstacle}", step.name)));
         }
         let ran_here = |name: &String| {

@@ -35,6 +35,8 @@ const KEYWORDS: &str = "if then else elif while until do ! { sudo time";
 const UTILITIES: &str = "echo printf exit true false test [ [[ grep egrep rg diff cmp cat ls find \
                          cd set export mkdir cp mv rm touch chmod sed awk jq sort head tail wc tee \
                          sleep for fi done }";
+/// The utilities that print what files hold.
+const READERS: &str = "git grep egrep rg diff cat sed awk jq sort head tail";
 const GIT_INSPECTIONS: &str = "diff status grep log show ls-files diff-index";
 
 /// The commands of a script, in lower case.
@@ -42,12 +44,13 @@ pub(super) struct Script {
     /// The words of each command that is more than a utility, without its flags.
     tools: Vec<String>,
     ends_with_utility: bool,
+    shows_files: bool,
 }
 
 impl Script {
     pub(super) fn parse(script: &str) -> Self {
         let script = script.to_ascii_lowercase().replace("\\\n", " ");
-        let mut parsed = Self { tools: Vec::new(), ends_with_utility: false };
+        let mut parsed = Self { tools: Vec::new(), ends_with_utility: false, shows_files: false };
         for command in script.lines().flat_map(commands) {
             let words: Vec<&str> = (command.split_whitespace())
                 .skip_while(|word| is_among(KEYWORDS, word) || word.contains('='))
@@ -59,16 +62,22 @@ impl Script {
                 ["git", verb, ..] => is_among(GIT_INSPECTIONS, verb),
                 [program, ..] => is_among(UTILITIES, program),
             };
-            if !parsed.ends_with_utility {
+            if parsed.ends_with_utility {
+                parsed.shows_files |= words.first().is_some_and(|word| is_among(READERS, word));
+            } else {
                 parsed.tools.push(words.join(" "));
             }
         }
         parsed
     }
 
-    /// Whether all that it does is to look at files and print.
-    pub(super) fn only_inspects(&self) -> bool {
+    pub(super) fn runs_no_tool(&self) -> bool {
         self.tools.is_empty() && self.ends_with_utility
+    }
+
+    /// Whether its output may be nothing but the text of files, which can say anything.
+    pub(super) fn only_shows_files(&self) -> bool {
+        self.runs_no_tool() && self.shows_files
     }
 
     /// Whether its last command may have failed it after every tool had passed.

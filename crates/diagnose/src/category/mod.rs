@@ -80,16 +80,17 @@ pub(crate) fn of_output(evidence: &Evidence, setting: Setting) -> Category {
         (_, Some(NOT_FOUND_STATUS)) => Some(Category::Config),
         _ => None,
     };
-    if script.only_inspects() {
-        return of_tools.or(of_ending).unwrap_or(Category::Unknown);
-    }
+
     // A test or a source line may print anything, so the network is blamed only without those.
     let blames_code = of_tools.map_or(said.any(TEST_FAILED), |kind| kind != Category::Dependency);
     let may_fill_disk = !blames_code || of_tools == Some(Category::Compile);
-    if (may_fill_disk && said.any(DISK_FULL))
-        || (!blames_code && (said.any(OUTAGE) || said.any(UNREACHABLE)))
-    {
+    let blames_machine = (may_fill_disk && said.any(DISK_FULL))
+        || (!blames_code && (said.any(OUTAGE) || said.any(UNREACHABLE)));
+    if blames_machine && !script.only_shows_files() {
         return Category::Infrastructure;
+    }
+    if script.runs_no_tool() {
+        return of_tools.or(of_ending).unwrap_or(Category::Unknown);
     }
     if of_tools == Some(Category::Test) && have_all_timed_out(evidence, &said) {
         return Category::Timeout;
