@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Call, Effect, Reading, Script, join_path, sounds_like_publishing};
+use super::{Call, Reading, Script, join_path, publishing_among};
 
 const MAX_EXPANSIONS: usize = 200;
 
@@ -84,8 +84,8 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
     let operands = call.operands(&["-C", "-f", "--directory", "--file"]);
     let (settings, goals): (Vec<&str>, Vec<&str>) =
         operands.iter().map(|(_, word)| *word).partition(|word| word.contains('='));
-    if goals.iter().any(|goal| sounds_like_publishing(goal)) {
-        return Reading::Does(Effect::Publish);
+    if let Some(reading) = publishing_among(&goals) {
+        return reading;
     }
     let directory =
         call.values(&["-C", "--directory"]).first().map(|directory| (*directory).to_owned());

@@ -26,7 +26,7 @@ use ci_heal_types::{Files, Toolchain};
 pub(crate) use npm::package_manifest;
 pub use npm::package_script;
 pub(crate) use publishers::is_publishing_program;
-use publishers::sounds_like_publishing;
+use publishers::{publishing_among, sounds_like_publishing};
 pub(crate) use walk::{Analysis, Pipeline, analyse};
 
 use crate::shell::{Word, quote};
@@ -190,6 +190,8 @@ enum Reading {
     Does(Effect),
     /// It installs what it needs as it runs. These arguments would install without checking.
     InstallsAndChecks(String),
+    /// One command that was given both kinds of goal, as in `make test upload`.
+    ChecksAndPublishes,
     /// It names toolchains, besides what it does.
     Needs(Vec<Toolchain>, Box<Reading>),
     /// It starts the command that begins at this argument.

@@ -1,6 +1,6 @@
 //! Programs whose job is to send something elsewhere. None of them is ever run.
 
-use super::Call;
+use super::{Call, Effect, Reading};
 
 const ALWAYS: &[&str] = &[
     "codecov",
@@ -110,6 +110,15 @@ pub(super) fn sounds_like_publishing(name: &str) -> bool {
 pub(crate) fn is_publishing_program(name: &str) -> bool {
     sounds_like_publishing(name)
         || (is_named(name, &["release"]) && !is_named(name, &["build", "notes"]))
+}
+
+/// What a command comes to if any of its goals publishes.
+pub(super) fn publishing_among(goals: &[&str]) -> Option<Reading> {
+    match goals.iter().filter(|goal| sounds_like_publishing(goal)).count() {
+        0 => None,
+        count if count == goals.len() => Some(Reading::Does(Effect::Publish)),
+        _ => Some(Reading::ChecksAndPublishes),
+    }
 }
 
 fn is_named(name: &str, wanted: &[&str]) -> bool {

@@ -1,12 +1,12 @@
 //! tox: the commands of the chosen environments. And nox, whose sessions are code that we do not read.
 
-use super::{Call, Effect, Reading, Script, quote_all, sounds_like_publishing};
+use super::{Call, Effect, Reading, Script, publishing_among, quote_all, sounds_like_publishing};
 
 pub(super) fn read(call: &Call<'_>) -> Reading {
     let chosen: Vec<&str> =
         call.values(&["-e", "--env"]).into_iter().flat_map(|list| list.split(',')).collect();
-    if chosen.iter().any(|name| sounds_like_publishing(name)) {
-        return Reading::Does(Effect::Publish);
+    if let Some(reading) = publishing_among(&chosen) {
+        return reading;
     }
     if call.has(&["--notest", "-n"]) {
         return Reading::Does(Effect::Build);
@@ -44,12 +44,8 @@ pub(super) fn read(call: &Call<'_>) -> Reading {
 }
 
 pub(super) fn read_nox(call: &Call<'_>) -> Reading {
-    if call.values(&["-s", "--session", "--sessions", "-e"]).into_iter().any(sounds_like_publishing)
-    {
-        Reading::Does(Effect::Publish)
-    } else {
-        Reading::InstallsAndChecks(call.with_arguments("--install-only"))
-    }
+    publishing_among(&call.values(&["-s", "--session", "--sessions", "-e"]))
+        .unwrap_or_else(|| Reading::InstallsAndChecks(call.with_arguments("--install-only")))
 }
 
 /// Each environment's name and commands. The base environment has no name.

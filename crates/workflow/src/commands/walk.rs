@@ -205,7 +205,8 @@ impl Walk<'_> {
             }
             other => other,
         };
-        let (is_captured, stands_alone) = (call.is_captured, !here.is_conditional);
+        let is_captured = call.is_captured;
+        let stands_alone = !here.is_conditional && !matches!(reading, Reading::ChecksAndPublishes);
         let delegates = matches!(&reading, Reading::Runs { scripts, .. } if !scripts.is_empty());
         let mut add = |effect: Effect, warming: Option<String>| {
             let lead = here.prelude.iter().map(|line| format!("{line}\n")).collect::<String>()
@@ -233,6 +234,10 @@ impl Walk<'_> {
         match reading {
             Reading::Does(effect) => add(effect, None),
             Reading::InstallsAndChecks(warming) => add(Effect::Check, Some(warming)),
+            Reading::ChecksAndPublishes => {
+                add(Effect::Check, None);
+                add(Effect::Publish, None);
+            }
             Reading::Needs(..) => add(Effect::Check, None),
             _ if here.depth >= MAX_DEPTH || self.commands_left == 0 => add(Effect::Check, None),
             Reading::Launches { at, fetches } => {

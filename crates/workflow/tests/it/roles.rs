@@ -120,6 +120,20 @@ fn checks_behind_a_script_that_also_uploads_are_spelt_out() {
 }
 
 #[test]
+fn a_check_that_shares_a_command_with_an_upload_is_not_forgotten() {
+    for (text, hides_checks) in [
+        ("make coverage-upload test", true),
+        ("tox -e py,publish", true),
+        ("nox -s tests -s upload", true),
+        ("make deploy", false),
+        ("tox -e publish", false),
+    ] {
+        let step = script(text, &[]);
+        assert_eq!((step.role, step.hides_checks), (Skipped, hides_checks), "{text}");
+    }
+}
+
+#[test]
 fn an_installation_that_builds_the_project_is_a_check() {
     let with_hooks = [("package.json", r#"{"scripts": {"prepare": "husky && tsc"}}"#)];
     let with_workspaces = [
