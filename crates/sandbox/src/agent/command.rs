@@ -26,7 +26,7 @@ pub(super) fn start(
     input: Option<Receiver<Vec<u8>>>,
 ) -> io::Result<Option<u32>> {
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let (output, writer) = io::pipe()?;
+    let ((output, writer), strikes) = (io::pipe()?, processes::kernel_strikes());
     let spawned = std::process::Command::new(program)
         .args(arguments)
         .current_dir(directory)
@@ -51,12 +51,12 @@ pub(super) fn start(
         thread::spawn(move || input.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
     }
     let id = child.id();
-    thread::spawn(move || follow(id, output));
+    thread::spawn(move || follow(id, output, strikes));
     Ok(Some(id))
 }
 
 /// Forwards output until the command exits. A server that it left running keeps the pipe, so the pipe's end is no sign.
-fn follow(id: u32, mut output: PipeReader) -> io::Result<()> {
+fn follow(id: u32, mut output: PipeReader, strikes: [u64; 2]) -> io::Result<()> {
     let (exited, exit_signal) = io::pipe()?;
     let reaper = thread::spawn(move || {
         let _closed_on_return = exit_signal;
@@ -82,7 +82,7 @@ fn follow(id: u32, mut output: PipeReader) -> io::Result<()> {
     while unread > 0 {
         unread = unread.saturating_sub(forward(&mut output)?.max(1) as u64);
     }
-    send_exit(processes::take_breach().unwrap_or(Exit::Code(code)))?;
+    send_exit(processes::exit_of(code, strikes))?;
     io::copy(&mut output, &mut io::sink()).map(drop)
 }
 

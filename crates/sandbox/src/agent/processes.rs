@@ -60,8 +60,36 @@ pub(super) fn enforce(limits: Limits) {
     });
 }
 
-pub(super) fn take_breach() -> Option<Exit> {
-    BREACH.lock().unwrap_or_else(PoisonError::into_inner).take()
+/// How often a container's own limits have struck so far: for memory, and for processes. They lie above ours, but a
+/// quick process gets there between two looks.
+pub(super) fn kernel_strikes() -> [u64; 2] {
+    let count = |files: [&str; 2], key: &str| {
+        let text = files
+            .iter()
+            .find_map(|file| fs::read_to_string(format!("/sys/fs/cgroup/{file}")).ok())?;
+        text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok())
+    };
+    // Version 2 of control groups, then version 1.
+    [
+        count(["memory.events", "memory/memory.oom_control"], "oom_kill "),
+        count(["pids.events", "pids/pids.events"], "max "),
+    ]
+    .map(Option::unwrap_or_default)
+}
+
+/// How a command ended that exited with `code`, given the [`kernel_strikes`] from before it.
+pub(super) fn exit_of(code: i32, [memory, processes]: [u64; 2]) -> Exit {
+    let struck = || match kernel_strikes() {
+        _ if code == 0 || !getpid().is_init() => None,
+        [now, _] if now > memory => Some(Exit::OutOfMemory),
+        [_, now] => (now > processes).then_some(Exit::TooManyProcesses),
+    };
+    BREACH
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take()
+        .or_else(struck)
+        .unwrap_or(Exit::Code(code))
 }
 
 /// Ends all that the commands started. In a namespace, our own exit does that.
