@@ -36,7 +36,7 @@ pub(crate) enum Command {
     Init(Init),
     /// Check git, the store, the sandbox, the token and the model
     Doctor(Isolation),
-    /// List and show tasks, and approve a patch
+    /// List, show, approve, cancel and retry tasks
     #[command(subcommand)]
     Tasks(Tasks),
 }
@@ -169,6 +169,16 @@ pub(crate) enum Tasks {
     },
     /// Show a task with its patch and evidence
     Show {
+        /// The task's number
+        id: i64,
+    },
+    /// End an open task, whoever is working on it
+    Cancel {
+        /// The task's number
+        id: i64,
+    },
+    /// Put a task that has ended back in the queue
+    Retry {
         /// The task's number
         id: i64,
     },

@@ -113,7 +113,7 @@ impl Invocation<'_> {
         let mut settings = self.settings(&run.subject.isolation)?;
         settings.config.poll.interval = run.poll_interval.unwrap_or(settings.config.poll.interval);
         settings.config.validate()?;
-        let mut ops = self.open_to_execute(settings).await?;
+        let ops = self.open_to_execute(settings).await?;
         let request = Request {
             jobs: run.subject.jobs.clone(),
             dry_run: run.dry_run,
@@ -156,7 +156,7 @@ impl Invocation<'_> {
     }
 
     async fn reproduce(&self, Reproduce { subject, shell }: Reproduce) -> Result<Status, Error> {
-        let mut ops = self.open_to_execute(self.settings(&subject.isolation)?).await?;
+        let ops = self.open_to_execute(self.settings(&subject.isolation)?).await?;
         let work = async {
             let mut reproduction = match subject.folder() {
                 Some(folder) => ops.reproduce_folder(&folder, subject.jobs.clone()).await?,
@@ -181,7 +181,7 @@ impl Invocation<'_> {
 
     async fn tasks(&self, tasks: Tasks) -> Result<Status, Error> {
         let ordinary = Isolation::default();
-        let mut ops = self
+        let ops = self
             .open(self.settings(if let Tasks::Approve { isolation, .. } = &tasks {
                 isolation
             } else {
@@ -196,6 +196,12 @@ impl Invocation<'_> {
                 })?;
             }
             Tasks::Show { id } => self.printer.print(&ops.task(TaskId(id)).await?, render::task)?,
+            Tasks::Cancel { id } => {
+                self.printer.print(&ops.cancel(TaskId(id)).await?, render::task)?
+            }
+            Tasks::Retry { id } => {
+                self.printer.print(&ops.retry(TaskId(id)).await?, render::task)?
+            }
             Tasks::Approve { id, apply, wait, .. } => {
                 let status = self.conclude(
                     &ops.approve(

@@ -40,7 +40,7 @@ impl Engine {
         let key =
             format!("{target}@{}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
         let checkpoint = serde_json::to_value(TaskState::new(Target::Local(path), None, request))?;
-        Ok(self.store.ensure_task(NewTask { key, target, checkpoint }).await?)
+        Ok(self.store.ensure_task(NewTask { key, target, repository: None, checkpoint }).await?)
     }
 
     /// The task for a pull request as it stands: one that waits for GitHub's verdict on it, or the one for its head.
@@ -73,6 +73,7 @@ impl Engine {
         let new = NewTask {
             key: format!("{target}@{head}"),
             target,
+            repository: None,
             checkpoint: serde_json::to_value(&state)?,
         };
         let id = match resumed {
@@ -100,6 +101,24 @@ impl Engine {
             }
             (task.state.is_approved, task.state.request.dry_run) = (true, false);
 task.reopen_at(Stage::Publish);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Ends an open task.
+    pub async fn cancel(&self, id: TaskId) -> Result<(), Error> {
+        self.end(id, Ending::interrupted("a person cancelled it")).await
+    }
+
+    /// Takes up a task that has ended.
+    pub async fn retry(&self, id: TaskId) -> Result<(), Error> {
+        self.amend(id, |task| {
+            task.reopen_at(if task.state.commit.is_some() {
+                Stage::Observe
+            } else {
+                Stage::Collect
+            });
             Ok(())
         })
         .await
@@ -163,7 +182,17 @@ task.reopen_at(Stage::Publish);
             (serde_json::to_value(&task.state)?, event.map(|data| ("stage.finished", data)));
         Ok(self
             .store
-            .save(lease, Checkpoint { stage: task.stage, outcome, state, wait, event })
+            .save(
+                lease,
+                Checkpoint {
+                    stage: task.stage,
+                    outcome,
+                    state,
+                    needs: Default::default(),
+                    wait,
+                    event,
+                },
+            )
             .await?)
     }
 

@@ -32,7 +32,7 @@ pub struct Engine {
     /// The store.
     pub store: Store,
     /// The client for pull requests. A folder needs none.
-    pub github: Option<ci_heal_github::Client>,
+    pub github: tokio::sync::OnceCell<ci_heal_github::Client>,
     /// Where a project's code runs.
     pub sandbox: Sandbox,
     /// The top rung of the ladder.
@@ -106,7 +106,7 @@ impl From<serde_json::Error> for Error {
 impl Engine {
     fn github(&self) -> Result<&ci_heal_github::Client, Error> {
         self.github
-            .as_ref()
+            .get()
             .ok_or_else(|| Error::WrongState("a pull request needs a GitHub client".to_owned()))
     }
 }

@@ -13,6 +13,4 @@ mod operations;
 pub use client::Client;
 pub use error::Error;
 pub use host::Host;
-pub use models::{
-    Annotation, Branch, CheckRun, Job, JobStep, PullRequest, Repository, Run, Side, Status,
-};
+pub use models::*;

@@ -4,12 +4,14 @@ mod diagnose;
 mod doctor;
 mod error;
 mod init;
+pub mod process;
 mod reference;
 mod report;
 mod reproduce;
 mod run;
 mod settings;
 mod verify;
+mod work;
 
 use std::sync::Arc;
 
@@ -29,12 +31,13 @@ pub use reproduce::{Reproduction, ReproductionReport};
 pub use run::{Stop, Waiting};
 pub use settings::Settings;
 pub use verify::{PatchSource, VerifyReport};
+pub use work::Shift;
 
 const MIB: u64 = 1 << 20;
 
 /// The operations that need the data folder.
 pub struct Ops {
-    engine: Engine,
+    engine: Arc<Engine>,
     settings: Settings,
 }
 
@@ -64,25 +67,21 @@ impl Ops {
         let (store, repairer) =
             (Store::open(&home.join("store.sqlite")).await?, settings.repairer()?);
         Ok(Self {
-            engine: Engine {
+            engine: Arc::new(Engine {
                 config,
                 store,
-                github: None,
+                github: Default::default(),
                 sandbox,
                 repairer,
                 mirrors: home.join("mirrors"),
                 report,
-            },
+            }),
             settings,
         })
     }
 
     /// Makes the GitHub client, which only work on a pull request needs.
-    async fn connect(&mut self) -> Result<ci_heal_github::Client, Error> {
-        let client = match self.engine.github.take() {
-            Some(client) => client,
-            None => self.settings.github().await?,
-        };
-        Ok(self.engine.github.insert(client).clone())
+    async fn connect(&self) -> Result<ci_heal_github::Client, Error> {
+        Ok(self.engine.github.get_or_try_init(|| self.settings.github()).await?.clone())
     }
 }

@@ -79,7 +79,7 @@ fn complete(host: &Host, text: &str) -> Result<Option<PullRequestRef>, Error> {
 
 impl Ops {
     /// Finds the pull request that a name means. Only a branch takes a request to GitHub.
-    pub async fn pull_request(&mut self, name: &PullRequestName) -> Result<PullRequestRef, Error> {
+    pub async fn pull_request(&self, name: &PullRequestName) -> Result<PullRequestRef, Error> {
         let (host, text) = (self.settings.host()?, name.text.as_deref().map(str::trim));
         let work_item = name.work_item.as_deref().map(|item| {
             complete(&host, item)?.ok_or_else(|| {

@@ -60,7 +60,7 @@ impl Ops {
 
     /// Runs a pull request's failed jobs, or those of them that `jobs` names.
     pub async fn reproduce_pull_request(
-        &mut self,
+        &self,
         reference: PullRequestRef,
         jobs: Vec<String>,
     ) -> Result<Reproduction, Error> {

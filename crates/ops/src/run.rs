@@ -108,7 +108,7 @@ impl Ops {
 
     /// Heals a pull request, cycle after cycle, until GitHub confirms a fix or there is a reason why not.
     pub async fn heal_pull_request(
-        &mut self,
+        &self,
         reference: &PullRequestRef,
         request: Request,
         waiting: Waiting,
@@ -133,7 +133,7 @@ impl Ops {
 
     /// Lets through the patch of a task that waits for approval: it is pushed, or with `apply` written to its folder.
     pub async fn approve(
-        &mut self,
+        &self,
         id: TaskId,
         apply: bool,
         waiting: Waiting,

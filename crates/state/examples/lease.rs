@@ -12,6 +12,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .ensure_task(NewTask {
             key: "first".into(),
             target: "acme/app#1".into(),
+            repository: None,
             checkpoint: ().into(),
         })
         .await?;

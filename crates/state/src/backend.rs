@@ -1,21 +1,30 @@
 //! What a database supplies. Statements number their parameters `$1`, `$2`, and rows come back as JSON arrays.
 
 use async_trait::async_trait;
+use ci_heal_types::TaskId;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use crate::Error;
+
+/// A store's format is the number of these that have run. A released one is never edited.
+pub(crate) const MIGRATIONS: &[&str] =
+    &[concat!(include_str!("../schema/1-tasks.sql"), include_str!("../schema/1-watches.sql"))];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
-    /// No other writer runs until the transaction ends.
+    /// Other writers may run beside it. A read that decides a write goes under [`Transaction::lock`].
     Write,
 }
 
 #[async_trait]
 pub(crate) trait Backend: Send + Sync {
     async fn begin(&self, access: Access) -> Result<Box<dyn Transaction>, Error>;
+
+    /// Changes whenever a transaction that rang has committed.
+    fn bell(&self) -> watch::Receiver<()>;
 }
 
 /// Dropping a transaction rolls it back.
@@ -25,6 +34,15 @@ pub(crate) trait Transaction: Send {
     fn now(&self) -> i64;
 
     async fn rows(&mut self, sql: String, parameters: Vec<Value>) -> Result<Vec<Value>, Error>;
+
+    /// Keeps out every other transaction that takes the same name, until this one ends.
+    async fn lock(&mut self, name: &str) -> Result<(), Error>;
+
+    /// What follows a `SELECT` so that it claims its rows, and passes over those that others are claiming.
+    fn claiming(&self) -> &'static str;
+
+    /// Wakes those who wait for work, once this commits.
+    async fn ring(&mut self) -> Result<(), Error>;
 
     async fn commit(self: Box<Self>) -> Result<(), Error>;
 }
@@ -46,6 +64,20 @@ impl dyn Transaction {
         parameters: Value,
     ) -> Result<Option<T>, Error> {
         Ok(self.all(sql, parameters).await?.into_iter().next())
+    }
+
+    /// Appends to the event log, and gives the event's id. Ids become visible in order, so a reader's cursor skips none.
+    pub(crate) async fn record(
+        &mut self,
+        task: Option<TaskId>,
+        kind: &str,
+        data: &Value,
+    ) -> Result<i64, Error> {
+        self.lock("events").await?;
+        let sql = "INSERT INTO events (task, at, kind, data) VALUES ($1, $2, $3, $4) RETURNING id";
+        let parameters = json!([task, self.now(), kind, data.to_string()]);
+        let (id,) = self.first(sql, parameters).await?.unwrap_or_default();
+        Ok(id)
     }
 
     pub(crate) async fn execute(&mut self, sql: &str, parameters: Value) -> Result<(), Error> {

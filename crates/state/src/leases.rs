@@ -12,8 +12,8 @@ use crate::{Error, Store};
 #[derive(Clone, Debug)]
 pub struct Lease {
     pub(crate) task: TaskId,
-    fence: i64,
-    length: Duration,
+    pub(crate) fence: i64,
+    pub(crate) length: Duration,
 }
 
 impl Lease {
@@ -28,11 +28,23 @@ impl Store {
     pub async fn claim(&self, task: TaskId, length: Duration) -> Result<Option<Lease>, Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
         let now = transaction.now();
-        let sql = "UPDATE tasks SET fence = fence + 1, leased_until = $3 WHERE id = $1 AND leased_until <= $2 RETURNING fence";
-        let claimed =
-            transaction.first(sql, json!([task, now, now + length.as_millis() as i64])).await?;
-        transaction.commit().await?;
-        Ok(claimed.map(|(fence,)| Lease { task, fence, length }))
+        let lease = transaction.lease(task, length, now).await?;
+        transaction.commit().await.map(|()| lease)
+    }
+
+    /// Claims a task whoever holds it. That worker's next write fails.
+    pub async fn seize(&self, task: TaskId, length: Duration) -> Result<Option<Lease>, Error> {
+        let mut transaction = self.0.begin(Access::Write).await?;
+        let lease = transaction.lease(task, length, i64::MAX).await?;
+        transaction.commit().await.map(|()| lease)
+    }
+
+    /// Keeps every worker off a task for a while, and changes nothing else.
+    pub async fn postpone(&self, lease: &Lease, wait: Duration) -> Result<(), Error> {
+        let mut transaction = self.begin_under(lease).await?;
+        let parameters = json!([lease.task, transaction.now() + wait.as_millis() as i64]);
+        transaction.execute("UPDATE tasks SET due_at = $2 WHERE id = $1", parameters).await?;
+        transaction.commit().await
     }
 
     /// Extends a lease by its length.
@@ -49,6 +61,7 @@ impl Store {
                 json!([lease.task]),
             )
             .await?;
+        transaction.ring().await?;
         transaction.commit().await
     }
 
@@ -60,5 +73,19 @@ impl Store {
         let sql = "UPDATE tasks SET leased_until = $3 WHERE id = $1 AND fence = $2 RETURNING id";
         let held: Option<(TaskId,)> = transaction.first(sql, parameters).await?;
         held.map(|_| transaction).ok_or(Error::LeaseLost(lease.task))
+    }
+}
+
+impl dyn Transaction {
+    /// Leases a task, if its last lease runs out by `free_by`.
+    pub(crate) async fn lease(
+        &mut self,
+        task: TaskId,
+        length: Duration,
+        free_by: i64,
+    ) -> Result<Option<Lease>, Error> {
+        let sql = "UPDATE tasks SET fence = fence + 1, leased_until = $3 WHERE id = $1 AND leased_until <= $2 RETURNING fence";
+        let parameters = json!([task, free_by, self.now() + length.as_millis() as i64]);
+        Ok(self.first(sql, parameters).await?.map(|(fence,)| Lease { task, fence, length }))
     }
 }

@@ -6,9 +6,12 @@
 mod backend;
 mod leases;
 mod memory;
+mod queue;
+mod repositories;
 mod spending;
 mod sqlite;
 mod tasks;
+mod workers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +19,11 @@ use std::sync::Arc;
 use ci_heal_types::TaskId;
 
 pub use leases::Lease;
+pub use queue::{Needs, Wanted};
+pub use repositories::{Poll, RepositoryHealth, Roster};
 pub use spending::{Reservation, SpendingCap, Usage};
 pub use tasks::{Checkpoint, Event, NewTask, TaskRecord};
+pub use workers::{WorkerHealth, WorkerStatus};
 
 /// A store that cannot be read or written.
 #[derive(Debug, thiserror::Error)]

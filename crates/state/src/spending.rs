@@ -51,6 +51,7 @@ impl Store {
         per_day: f64,
     ) -> Result<Result<Reservation, SpendingCap>, Error> {
         let mut transaction = self.begin_under(lease).await?;
+        transaction.lock("spending").await?;
         let now = transaction.now();
         for (cap, limit, condition, subject) in [
             (SpendingCap::Task, per_task, "task = $1", lease.task.0),

@@ -10,24 +10,26 @@ use async_trait::async_trait;
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, TransactionBehavior};
 use serde_json::Value;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 use crate::Error;
-use crate::backend::{Access, Backend, Transaction};
+use crate::backend::{Access, Backend, MIGRATIONS, Transaction};
 
-/// A store's format is the number of these that have run. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite-1.sql")];
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Sqlite {
     path: PathBuf,
     connection: Arc<Mutex<Connection>>,
+    /// Other processes do not hear it. They look at short intervals anyway.
+    bell: watch::Sender<()>,
 }
 
 struct Open {
     path: PathBuf,
     /// Away while a statement runs.
     held: Option<Held>,
+    bell: watch::Sender<()>,
+    has_rung: bool,
 }
 
 /// The connection, which is rolled back wherever it is dropped.
@@ -51,7 +53,11 @@ impl Sqlite {
         let connection = tokio::task::spawn_blocking(move || connect(&owned))
             .await
             .map_err(|error| failed(path, error))??;
-        Ok(Self { path: path.to_owned(), connection: Arc::new(Mutex::new(connection)) })
+        Ok(Self {
+            path: path.to_owned(),
+            connection: Arc::new(Mutex::new(connection)),
+            bell: watch::Sender::new(()),
+        })
     }
 }
 
@@ -66,6 +72,7 @@ fn connect(path: &Path) -> Result<Connection, Error> {
     let migrate = || {
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(PATIENCE)?;
+        connection.set_prepared_statement_cache_capacity(128);
         let format = connection
             .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
             as usize;
@@ -94,11 +101,17 @@ impl Backend for Sqlite {
     async fn begin(&self, access: Access) -> Result<Box<dyn Transaction>, Error> {
         let mut open = Open {
             path: self.path.clone(),
+            bell: self.bell.clone(),
+            has_rung: false,
             held: Some(Held(Arc::clone(&self.connection).lock_owned().await)),
         };
         let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
         open.rows(begin.to_owned(), Vec::new()).await?;
         Ok(Box::new(open))
+    }
+
+    fn bell(&self) -> watch::Receiver<()> {
+        self.bell.subscribe()
     }
 }
 
@@ -120,8 +133,26 @@ impl Transaction for Open {
         rows.map_err(|error| failed(&self.path, error))
     }
 
+    /// A writer has the whole database to itself.
+    async fn lock(&mut self, _name: &str) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn claiming(&self) -> &'static str {
+        ""
+    }
+
+    async fn ring(&mut self) -> Result<(), Error> {
+        self.has_rung = true;
+        Ok(())
+    }
+
     async fn commit(mut self: Box<Self>) -> Result<(), Error> {
-        self.rows("COMMIT".to_owned(), Vec::new()).await.map(drop)
+        self.rows("COMMIT".to_owned(), Vec::new()).await?;
+        if self.has_rung {
+            self.bell.send_replace(());
+        }
+        Ok(())
     }
 }
 
@@ -140,7 +171,7 @@ fn query(
         Sql::Text(text) => Value::from(text),
         _ => Value::Null,
     };
-    let mut statement = connection.prepare(&sql.replace('$', "?"))?;
+    let mut statement = connection.prepare_cached(&sql.replace('$', "?"))?;
     let columns = statement.column_count();
     let parameters = rusqlite::params_from_iter(parameters.into_iter().map(to_sql));
     statement

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use ci_heal_types::{Outcome, Stage, TaskId};
+use ci_heal_types::{Outcome, RepoName, Stage, TaskId};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::backend::Access;
-use crate::{Error, Lease, Store};
+use crate::{Error, Lease, Needs, Store};
+
+/// Each open task of a repository puts that repository's next one this much further back in the queue.
+const TURN: i64 = 60_000;
 
 const COLUMNS: &str = "id, target, stage, outcome, checkpoint, created_at, updated_at, due_at";
 
@@ -20,6 +23,8 @@ pub struct NewTask {
     pub key: String,
     /// What it is aimed at. Tasks on one target follow each other.
     pub target: String,
+    /// The repository whose workers may take it.
+    pub repository: Option<RepoName>,
     /// Its first checkpoint.
     pub checkpoint: Value,
 }
@@ -54,6 +59,8 @@ pub struct Checkpoint {
     pub outcome: Option<Outcome>,
     /// All that its stages have found out.
     pub state: Value,
+    /// What the next stage takes.
+    pub needs: Needs,
     /// How long until the next stage is due.
     pub wait: Duration,
     /// The kind and data of an event to record with it.
@@ -92,24 +99,42 @@ impl Store {
     /// Adds a task, or finds the one that has its key.
     pub async fn ensure_task(&self, task: NewTask) -> Result<TaskId, Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
-        if let Some((id,)) =
-            transaction.first("SELECT id FROM tasks WHERE key = $1", json!([task.key])).await?
-        {
+        transaction.lock(&task.key).await?;
+        let sql = "SELECT id FROM tasks WHERE key = $1";
+        if let Some((id,)) = transaction.first(sql, json!([task.key])).await? {
             return Ok(id);
         }
-        let sql =
-            "INSERT INTO tasks (key, target, stage, checkpoint, created_at, updated_at, due_at)
-                   VALUES ($1, $2, $3, $4, $5, $5, $5) RETURNING id";
+        let repository = task.repository.map(|name| name.to_lowercase()).unwrap_or_default();
+        let sql = "SELECT turn FROM tasks WHERE repository = $1 AND outcome IS NULL ORDER BY turn DESC LIMIT 1";
+        let (last,): (i64,) =
+            transaction.first(sql, json!([repository])).await?.unwrap_or_default();
+        let (now, checkpoint) = (transaction.now(), task.checkpoint.to_string());
+        let sql = "INSERT INTO tasks (key, target, repository, stage, checkpoint, created_at, updated_at, due_at, turn, needs)
+                   VALUES ($1, $2, $3, $4, $5, $6, $6, 0, $7, $8) RETURNING id";
+        let turn = now.max(last + TURN);
         let parameters = json!([
             task.key,
             task.target,
+            repository,
             Stage::Collect,
-            task.checkpoint.to_string(),
-            transaction.now()
+            checkpoint,
+            now,
+            turn,
+            Needs::Nothing
         ]);
-        let (id,) =
-            serde_json::from_value(transaction.first(sql, parameters).await?.unwrap_or_default())?;
-        transaction.commit().await.map(|()| id)
+        let (id,) = transaction.first(sql, parameters).await?.unwrap_or_default();
+        transaction.ring().await?;
+        transaction.commit().await.map(|()| TaskId(id))
+    }
+
+    /// The task that has this key.
+    pub async fn task_with_key(&self, key: &str) -> Result<Option<TaskRecord>, Error> {
+        Ok(self.select("WHERE key = $1", json!([key])).await?.pop())
+    }
+
+    /// The tasks on a target that have not ended, oldest first.
+    pub async fn open_tasks(&self, target: &str) -> Result<Vec<TaskRecord>, Error> {
+        self.select("WHERE target = $1 AND outcome IS NULL ORDER BY id", json!([target])).await
     }
 
     /// One task.
@@ -148,25 +173,14 @@ impl Store {
     /// Saves a stage's result.
     pub async fn save(&self, lease: &Lease, checkpoint: Checkpoint) -> Result<(), Error> {
         let mut transaction = self.begin_under(lease).await?;
-        let Checkpoint { stage, outcome, state, wait, event } = checkpoint;
+        let Checkpoint { stage, outcome, state, needs, wait, event } = checkpoint;
         let now = transaction.now();
-        let sql = "UPDATE tasks SET stage = $2, outcome = $3, checkpoint = $4, updated_at = $5, due_at = $6 WHERE id = $1";
-        transaction
-            .execute(
-                sql,
-                json!([
-                    lease.task,
-                    stage,
-                    outcome,
-                    state.to_string(),
-                    now,
-                    now + wait.as_millis() as i64
-                ]),
-            )
-            .await?;
+        let due_at = if wait.is_zero() { 0 } else { now + wait.as_millis() as i64 };
+        let sql = "UPDATE tasks SET stage = $2, outcome = $3, checkpoint = $4, updated_at = $5, due_at = $6, needs = $7 WHERE id = $1";
+        let parameters = json!([lease.task, stage, outcome, state.to_string(), now, due_at, needs]);
+        transaction.execute(sql, parameters).await?;
         if let Some((kind, data)) = event {
-            let sql = "INSERT INTO events (task, at, kind, data) VALUES ($1, $2, $3, $4)";
-            transaction.execute(sql, json!([lease.task, now, kind, data.to_string()])).await?;
+            transaction.record(Some(lease.task), kind, &data).await?;
         }
         transaction.commit().await
     }

@@ -125,11 +125,21 @@ impl World {
 
     /// The binary, ready to start.
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.command_of(self.binary.file_name().unwrap().to_str().unwrap(), arguments)
+    }
+
+    /// Any of the workspace's binaries, ready to start. They are built into one folder.
+    pub fn command_of(&self, name: &str, arguments: &[&str]) -> Command {
+        let binary = self.binary.with_file_name(name);
+        assert!(binary.exists(), "{name} is not built; run `cargo build --workspace` first");
         let config =
             format!("[sandbox]\n{}\n[poll]\ninterval = \"1s\"\n{}", self.sandbox, self.config);
-        fs::write(self.path("ci-heal.toml"), config).unwrap();
+        // A process that has just started may be reading the file.
+        let draft = tempfile::NamedTempFile::new_in(self.path("")).unwrap();
+        fs::write(&draft, config).unwrap();
+        draft.persist(self.path("ci-heal.toml")).unwrap();
         fs::create_dir_all(self.path("app")).unwrap();
-        let mut command = Command::new(&self.binary);
+        let mut command = Command::new(binary);
         command
             .args(arguments)
             .current_dir(self.path("app"))

@@ -5,7 +5,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use ci_heal_state::{Checkpoint, Error, NewTask, SpendingCap, Store, Usage};
+use ci_heal_state::{Checkpoint, Error, Needs, NewTask, SpendingCap, Store, Usage};
 use ci_heal_types::{Signature, Stage, TaskId};
 use serde_json::json;
 
@@ -20,6 +20,7 @@ async fn task(store: &Store, key: &str) -> TaskId {
         .ensure_task(NewTask {
             key: key.to_owned(),
             target: "acme/app#1".to_owned(),
+            repository: None,
             checkpoint: json!("first"),
         })
         .await
@@ -31,6 +32,7 @@ fn checkpoint(state: &str) -> Checkpoint {
         stage: Stage::Repair,
         outcome: None,
         state: json!(state),
+        needs: Needs::Nothing,
         wait: Duration::ZERO,
         event: Some(("saved", json!("$1 '; --"))),
     }

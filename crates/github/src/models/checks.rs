@@ -1,0 +1,140 @@
+//! Check runs, statuses, workflow runs and jobs.
+
+use ci_heal_types::{CheckStatus, CommitId, Conclusion};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+/// A check run.
+#[derive(Clone, Debug, Deserialize)]
+pub struct CheckRun {
+    /// Its id. A later one has a higher id.
+    pub id: u64,
+    /// Its name.
+    pub name: String,
+    /// Whether it has finished.
+    pub status: CheckStatus,
+    /// How it finished.
+    pub conclusion: Option<Conclusion>,
+    /// Its page.
+    pub html_url: Option<String>,
+    check_suite: Option<Identified>,
+    app: Option<Identified>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Identified {
+    id: Option<u64>,
+}
+
+impl CheckRun {
+    /// The id of its check suite.
+    pub fn suite(&self) -> Option<u64> {
+        self.check_suite.as_ref()?.id
+    }
+
+    /// The id of the App that reported it.
+    pub fn app(&self) -> Option<u64> {
+        self.app.as_ref()?.id
+    }
+}
+
+/// A commit status.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Status {
+    /// Its name.
+    pub context: String,
+    /// `error`, `failure`, `pending` or `success`.
+    pub state: String,
+    /// Where it points.
+    pub target_url: Option<String>,
+}
+
+/// The latest attempt of a workflow run.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Run {
+    /// Its id.
+    pub id: u64,
+    /// The attempt, from 1.
+    pub run_attempt: Option<u64>,
+    /// The commit that it ran for. For a pull request, that is the head.
+    pub head_sha: Option<CommitId>,
+    /// When it last changed.
+    pub updated_at: Option<Timestamp>,
+    /// The workflow's name.
+    pub name: Option<String>,
+    /// The event that started it.
+    #[serde(default)]
+    pub event: String,
+    /// Whether it has finished.
+    pub status: Option<CheckStatus>,
+    /// How it finished.
+    pub conclusion: Option<Conclusion>,
+    /// The id of its check suite.
+    pub check_suite_id: Option<u64>,
+    /// Its page.
+    pub html_url: Option<String>,
+    #[serde(default)]
+    path: String,
+}
+
+impl Run {
+    /// The path of its workflow file, without the owner and ref that GitHub may add.
+    pub fn workflow(&self) -> &str {
+        let path = self
+            .path
+            .find(".github/workflows/")
+            .map_or(self.path.as_str(), |start| &self.path[start..]);
+        path.split('@').next().unwrap_or(path)
+    }
+}
+
+/// A job of a run.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Job {
+    /// Its id.
+    pub id: u64,
+    /// Its name.
+    pub name: String,
+    /// Whether it has finished.
+    pub status: CheckStatus,
+    /// How it finished.
+    pub conclusion: Option<Conclusion>,
+    /// Its page.
+    pub html_url: Option<String>,
+    /// When it started.
+    pub started_at: Option<Timestamp>,
+    /// When it finished.
+    pub completed_at: Option<Timestamp>,
+    /// Its steps.
+    pub steps: Option<Vec<JobStep>>,
+    check_run_url: Option<String>,
+}
+
+impl Job {
+    /// The id of its check run, which need not be its own.
+    pub fn check_run(&self) -> Option<u64> {
+        self.check_run_url.as_ref()?.rsplit('/').next()?.parse().ok()
+    }
+}
+
+/// A step of a job.
+#[derive(Clone, Debug, Deserialize)]
+pub struct JobStep {
+    /// Its name.
+    pub name: String,
+    /// How it finished.
+    pub conclusion: Option<Conclusion>,
+    /// When it started.
+    pub started_at: Option<Timestamp>,
+    /// When it finished.
+    pub completed_at: Option<Timestamp>,
+}
+
+/// A remark on a check run.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Annotation {
+    /// `notice`, `warning` or `failure`.
+    pub annotation_level: Option<String>,
+    /// Its text.
+    pub message: Option<String>,
+}
