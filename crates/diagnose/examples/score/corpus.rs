@@ -64,17 +64,18 @@ pub(crate) struct Score {
 
 pub(crate) fn score(
     folder: &Path,
+    parts: &[Part],
     limits: Limits,
 ) -> Result<BTreeMap<(Part, Service), Score>, Box<dyn Error>> {
     let mut scores = BTreeMap::<_, Score>::new();
     for line in fs::read_to_string(folder.join("manifest.jsonl"))?.lines() {
         let label: Label = serde_json::from_str(line)?;
-        if label.must_contain.is_empty() {
+        let part = Part::of(&label.project);
+        if label.must_contain.is_empty() || !parts.contains(&part) {
             continue;
         }
         let mut log = Vec::new();
         MultiGzDecoder::new(File::open(folder.join(&label.file))?).read_to_end(&mut log)?;
-        let part = Part::of(&label.project);
         let service = if label.set == "logchunks" { Service::Travis } else { Service::Actions };
         scores.entry((part, service)).or_default().add(&label, &log, limits)?;
     }

@@ -12,7 +12,8 @@ use corpus::{Part, Service};
 #[ignore = "needs the labelled logs in $CI_HEAL_SHARED/corpus/logs"]
 fn the_corpus_scores_do_not_fall() {
     let shared = PathBuf::from(std::env::var_os("CI_HEAL_SHARED").expect("CI_HEAL_SHARED is set"));
-    let scores = corpus::score(&shared.join("corpus/logs"), Limits::default()).unwrap();
+    let parts = [Part::Tuning, Part::Opened];
+    let scores = corpus::score(&shared.join("corpus/logs"), &parts, Limits::default()).unwrap();
     let floors = [
         (Part::Tuning, Service::Actions, 54, 46),
         (Part::Tuning, Service::Travis, 59, 0),
