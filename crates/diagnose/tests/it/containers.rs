@@ -45,6 +45,8 @@ fn every_form_gives_the_same_diagnosis() {
     let forms = [
         ("plain", log.clone().into_bytes()),
         ("without timestamps", log.replace(&format!("{STAMP} "), "").into_bytes()),
+        ("carriage returns alone", log.replace('\n', "\r").into_bytes()),
+        ("no-break spaces", log.replace(' ', "\u{a0}").into_bytes()),
         ("gzip", gzip(log.as_bytes())),
         ("gzipped UTF-16", gzip(&little_endian)),
         ("UTF-16LE", little_endian),

@@ -90,6 +90,17 @@ fn chunking_makes_no_difference_to_a_huge_line() {
     assert!(shows(&diagnosis, "error: start") && shows(&diagnosis, "error: next"));
 }
 
+#[test]
+fn chunking_makes_no_difference_to_a_long_log_of_carriage_returns() {
+    let log = job(&[failed_step("make", &format!("{}error: the cause", progress(9000)))]);
+    let saved = log.replace('\n', "\r").replace(' ', "\u{a0}");
+    for size in [7, 70_001, usize::MAX] {
+        let mut diagnoser = Diagnoser::new(Limits::default());
+        saved.as_bytes().chunks(size).for_each(|chunk| diagnoser.push(chunk));
+        assert_eq!(diagnoser.finish(), of_log(&log), "{size}");
+    }
+}
+
 const _: () = {
     const fn is_send<T: Send>() {}
     is_send::<(Diagnoser, InventoryReader, FactsReader)>();
