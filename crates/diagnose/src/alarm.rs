@@ -74,6 +74,12 @@ const ANNOUNCING: &[&str] = &[
     "terminate called",
     "addresssanitizer:",
     "symbol(s) not found",
+    "***timeout",
+    "***not run",
+    "looks like you failed",
+    "an error occurred while",
+    "requirements could not be resolved",
+    "could not resolve dependencies",
 ];
 /// These announce a failure near the start of a line; further on they are often part of a story.
 const OPENING: &[&str] =
@@ -370,7 +376,7 @@ pub(crate) fn judge(text: &str) -> Alarm {
 
 /// The line's alarm, and the offset of the word that raised it.
 pub(crate) fn locate(text: &str) -> (Alarm, usize) {
-    if is_routine(without_tag(text.trim_start())) {
+    if is_routine(without_tag(text.trim_start())) || is_passing_spec(text) {
         return (Alarm::Routine, 0);
     }
     if ERROR_STARTS.iter().any(|start| text.starts_with(start)) {
@@ -438,6 +444,12 @@ fn is_routine(text: &str) -> bool {
         || text.contains(" XFAIL ")
         || is_counter(text)
         || ((text.ends_with("%]") || text.starts_with("[gw")) && text.contains(" PASSED"))
+}
+
+/// sbt's `[info] - title`, which would end in stars had it not passed.
+fn is_passing_spec(text: &str) -> bool {
+    text.strip_prefix("[info] ").is_some_and(|rest| rest.trim_start().starts_with("- "))
+        && !text.contains(" *** ")
 }
 
 /// As in `TEST 12/300 [2 workers]`.

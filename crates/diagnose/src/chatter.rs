@@ -7,6 +7,7 @@ use aho_corasick::AhoCorasick;
 use crate::alarm::Alarm;
 use crate::evidence::Evidence;
 use crate::finding::indentation;
+use crate::report::without_level;
 
 const FRAME_STARTS: &[&str] = &["at ", "File \"", "from /", "# /", "#"];
 const LIBRARIES: &[&str] = &[
@@ -70,9 +71,16 @@ const ADVICE_BYTES: usize = 160;
 pub(crate) fn is_chatter(evidence: &Evidence, index: usize) -> bool {
     let text = evidence.texts[index];
     evidence.alarms[index] == Alarm::Routine
-        || is_library_frame(text.trim_start())
+        || is_library_frame(without_level(text).trim_start())
         || (text.len() < ADVICE_BYTES && ADVICE_SEARCHER.iter().any(|advice| advice.is_match(text)))
         || is_title_of_passing_tests(evidence, index)
+}
+
+/// Whether a line is the last frame of a trace, which shows where its report ends.
+pub(crate) fn ends_trace(texts: &[&str], index: usize) -> bool {
+    let depth = indentation(texts[index]);
+    is_library_frame(texts[index].trim_start())
+        && texts.get(index + 1).is_none_or(|next| next.is_empty() || indentation(next) < depth)
 }
 
 fn is_library_frame(text: &str) -> bool {

@@ -20,6 +20,7 @@ const SCRIPT: f32 = 5.0;
 const JOB_NAME: f32 = 6.0;
 // The share of its score that a line of another step keeps.
 const OTHER_FAILED_STEP: f32 = 0.75;
+const LOG_FILES: f32 = 0.6;
 const PASSED_STEP: f32 = 0.3;
 
 const MAX_FAILED_TESTS: usize = 1000;
@@ -159,7 +160,11 @@ fn unfold_annotations(lines: &[Line]) -> Option<Vec<Line>> {
 
 fn rank_other(step: Step) -> impl Iterator<Item = (f32, Line)> {
     let has_failed = step.verdict == Verdict::Failed;
-    let share = if has_failed { OTHER_FAILED_STEP } else { PASSED_STEP };
+    let share = match (has_failed, step.shows_logs) {
+        (true, _) => OTHER_FAILED_STEP,
+        (false, true) => LOG_FILES,
+        (false, false) => PASSED_STEP,
+    };
     let lines = step.output.into_lines();
     let evidence = Evidence::gather(&lines);
     let scores = ranking::rank(&evidence, has_failed || evidence.shows_failure());

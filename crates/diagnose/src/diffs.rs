@@ -4,7 +4,7 @@
 pub(crate) fn in_diff(texts: &[&str]) -> Vec<bool> {
     let mut marks: &[char] = &[];
     let is_in_hunk = |text: &&str| {
-        if text.starts_with("@@ -") {
+        if text.starts_with("@@ -") || *text == "@@ @@" {
             marks = &['+', '-', ' ', '\\', '@'];
         } else if is_range(text) {
             marks = &['<', '>', '-', '\\'];

@@ -2,6 +2,7 @@
 
 use ci_heal_types::ExcerptLine;
 
+use crate::finding::indentation;
 use crate::transcript::Line;
 use crate::{alarm, redact};
 
@@ -87,7 +88,7 @@ fn cut(text: &str, width: usize) -> String {
         return [part(0, room), ELLIPSIS].concat();
     }
     // The start says whose line it is, so it gets the larger part of a narrow cut.
-    let head = (room * 2 / 3).min(HEAD_WIDTH);
+    let head = (room * 3 / 4).min(HEAD_WIDTH + indentation(text));
     let rest = room - head;
     let start = point.saturating_sub(rest / 3).clamp(head, text.len() - rest);
     let end = if start + rest < text.len() { ELLIPSIS } else { "" };

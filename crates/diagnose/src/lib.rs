@@ -34,6 +34,7 @@ mod ranking;
 mod redact;
 mod references;
 mod report;
+mod runs;
 mod signature;
 mod steps;
 mod tools;

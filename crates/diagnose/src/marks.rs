@@ -19,7 +19,42 @@ pub(crate) fn gives_verdict(text: &str, alarm: Alarm) -> bool {
         "' failed (",
     ];
     is_numbered_report(text)
+        || is_crossed_out(text)
         || (alarm == Alarm::Error && MARKS.iter().any(|mark| text.contains(mark)))
+}
+
+/// As in `  X Adds [12ms]` or `[error]   x adds`, for terminals that lack a cross.
+fn is_crossed_out(text: &str) -> bool {
+    (text.starts_with("  X ") && text.ends_with("s]"))
+        || text.strip_prefix("[error] ").is_some_and(|rest| rest.trim_start().starts_with("x "))
+}
+
+/// As in `Could not find gem` or `cabal: cannot parse`, which unlike a test's title opens so.
+pub(crate) fn complains(text: &str) -> bool {
+    const OPENINGS: &[&str] = &[
+        "could not ",
+        "couldn't ",
+        "cannot ",
+        "can't ",
+        "unable to ",
+        "an error ",
+        "invalid ",
+        "missing ",
+        "unknown ",
+        "undefined ",
+        "unexpected ",
+        "expected",
+        "parse error",
+        "syntax error",
+    ];
+    let text = text.trim_start();
+    let after_speaker = text.split_once(' ').filter(|(speaker, _)| speaker.ends_with(':'));
+    let sentence = text.starts_with(char::is_uppercase).then_some(text);
+    sentence.into_iter().chain(after_speaker.map(|(_, said)| said)).any(|said| {
+        OPENINGS.iter().any(|opening| {
+            said.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening))
+        })
+    })
 }
 
 /// As in `12 examples, 2 failures`.

@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::alarm::{Alarm, shape};
-use crate::chatter::is_chatter;
+use crate::chatter::{ends_trace, is_chatter};
+use crate::diffs::is_change;
 use crate::evidence::Evidence;
 use crate::finding::Role;
 use crate::location::Placed;
-use crate::marks::{counts_failures, denies_warnings, gives_verdict, is_pass, is_timestamped};
+use crate::marks::{
+    complains, counts_failures, denies_warnings, gives_verdict, is_pass, is_timestamped,
+};
 use crate::references::referred_lines;
-use crate::report::{self, has_words};
+use crate::report::{self, has_words, without_level};
+use crate::runs;
 
 const CAUSE: f32 = 100.0;
 const SUMMARY: f32 = 90.0;
@@ -17,6 +21,8 @@ const SYMPTOM: f32 = 80.0;
 const VERDICT: f32 = 78.0;
 const ERROR: f32 = 70.0;
 const FATAL_WARNING: f32 = 50.0;
+const COMPLAINT: f32 = 48.0;
+const CHANGE: f32 = 40.0;
 const MENTION: f32 = 32.0;
 const WARNING: f32 = 20.0;
 const PLAIN: f32 = 8.0;
@@ -35,9 +41,21 @@ const COMMON: f32 = 30.0;
 const RUNS: usize = 6;
 /// The share of an error's score that its heading gets.
 const HEADING: f32 = 0.6;
+/// The share for the heading of the first of many errors, which often heads them all.
+const FIRST_HEADING: f32 = 0.85;
+/// However many errors open with another word, they push an error back by no more than this.
+const OTHER_KIND: f32 = 3.0;
 
 /// The share of its score kept by a line that explains nothing.
 const DULL: f32 = 0.35;
+/// A line this deep inside a list has lost half of its score.
+const LIST_HALF_DEPTH: f32 = 10.0;
+/// The least novelty of the last of many errors, which shows where they end.
+const LAST_NOVELTY: f32 = 0.7;
+/// What such lines count for in a distance, so that they do not part an error from its report.
+const SLIGHT: f32 = 0.25;
+/// A paragraph's first and last lines say more than its middle.
+const EDGE: f32 = 1.12;
 
 /// The share kept by the output of a test that passed, and the most lines that are taken for it.
 const SURVIVED: f32 = 0.6;
@@ -53,7 +71,13 @@ struct Entry {
     /// The score that it lends to its neighbours.
     reach: f32,
     novelty: f32,
-    is_chatter: bool,
+    /// A digest of its first word.
+    opening: u64,
+    /// The share of its final score that it keeps.
+    share: f32,
+    /// What it counts for in a distance.
+    length: f32,
+    is_first_of_series: bool,
     is_verdict: bool,
     /// How many of the following lines belong to it.
     detail: usize,
@@ -63,48 +87,83 @@ struct Entry {
 
 /// One score a line. Lines that say nothing score zero.
 pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
-    let mut entries = entries(evidence);
+    let layout: Vec<&str> = evidence.texts.iter().map(|text| without_level(text)).collect();
+    let mut entries = entries(evidence, &layout);
+    discount_listed(evidence, &mut entries);
+    discount_distant(evidence, &mut entries);
     discount_common(evidence, &mut entries);
     discount_survived(evidence, &mut entries);
     favour_referred(evidence, &mut entries);
-    let mut scores: Vec<f32> = entries.iter().map(|entry| entry.score).collect();
+    let mut slots: Vec<Slot> =
+        entries.iter().map(|entry| Slot { score: entry.score, length: entry.length }).collect();
     for (position, entry) in
         entries.iter().enumerate().filter(|(_, entry)| entry.reach > PLAIN * 1.5)
     {
         let detail = entries[position + 1..]
             .partition_point(|other| other.index <= entry.index + entry.detail);
-        spread(&mut scores, position, entry.reach, detail);
+        spread(&mut slots, position, entry.reach, detail);
         let position_of = |index| entries.partition_point(|other| other.index < index);
         if entry.reach > MENTION
-            && let Some(heading) = report::heading(&evidence.texts, entry.index)
+            && let Some(heading) = report::heading(&layout, entry.index)
         {
-            let slot = &mut scores[position_of(heading)];
-            *slot = slot.max(entry.reach * HEADING);
+            let share = if entry.is_first_of_series { FIRST_HEADING } else { HEADING };
+            let slot = &mut slots[position_of(heading)];
+            slot.score = slot.score.max(entry.reach * share);
         }
         if entry.is_verdict
             && let Some(start) = report::start_before_verdict(evidence, entry.index)
         {
-            REPORT_START.lend(entry.reach, scores[position_of(start)..position].iter_mut());
+            REPORT_START.lend(entry.reach, slots[position_of(start)..position].iter_mut());
         }
     }
     let mut ranked = vec![0.0; evidence.texts.len()];
-    for (position, (entry, score)) in entries.iter().zip(scores).enumerate() {
+    for (position, (entry, Slot { score, .. })) in entries.iter().zip(slots).enumerate() {
         let closing = CLOSING / (1.0 + entry.distance / CLOSING_HALF_DISTANCE);
         let opening = OPENING / (1.0 + position as f32 / OPENING_HALF_DISTANCE);
         let of_place = if has_failed { closing.max(opening) } else { 0.0 };
         ranked[entry.index] = (score.max(of_place) + 0.15 * score.min(of_place))
-            * if entry.is_chatter { DULL } else { 1.0 };
+            * entry.share
+            * if report::is_edge(&layout, entry.index) { EDGE } else { 1.0 };
     }
     fold_identical(&mut ranked, &evidence.texts);
     // However many errors there are, the final summary stays.
     if let Some((index, _)) = evidence.with_role(Role::Summary).last() {
-        ranked[*index] = ranked[*index].max(CAUSE);
+        ranked[*index] = ranked[*index].max(CAUSE * EDGE);
     }
     ranked
 }
 
+fn discount_listed(evidence: &Evidence, entries: &mut [Entry]) {
+    let openings: Vec<u64> = entries.iter().map(|entry| entry.opening).collect();
+    for (depth, entry) in runs::depths(&openings).zip(entries) {
+        if depth > 0
+            && entry.score < COMPLAINT
+            && !evidence.in_diff[entry.index]
+            && evidence.alarms[entry.index] < Alarm::Error
+            && evidence.finding_at(entry.index).is_none()
+        {
+            entry.share = entry.share.min((1.0 / (1.0 + depth as f32 / LIST_HALF_DEPTH)).max(DULL));
+            entry.length = SLIGHT;
+        }
+    }
+}
+
+fn discount_distant(evidence: &Evidence, entries: &mut [Entry]) {
+    let mut distance = 0.0;
+    for entry in entries.iter_mut().rev() {
+        // Far from the end, a mere mention is more likely a test's title than a cause.
+        let is_hint = evidence.alarms[entry.index] == Alarm::Mention && entry.score < MENTION;
+        let floor = if is_hint { 0.45 } else { 0.7 };
+        let nearness = floor + (1.0 - floor) / (1.0 + distance / FAR);
+        entry.score *= nearness;
+        entry.reach *= nearness;
+        entry.distance = distance;
+        distance += entry.length;
+    }
+}
+
 fn discount_common(evidence: &Evidence, entries: &mut [Entry]) {
-    for (rarity, entry) in rarities(evidence, entries).into_iter().zip(entries) {
+    for (rarity, entry) in rarities(entries).into_iter().zip(entries) {
         if evidence.alarms[entry.index] < Alarm::Error && evidence.finding_at(entry.index).is_none()
         {
             entry.score *= rarity;
@@ -160,7 +219,7 @@ fn fold_identical(scores: &mut [f32], texts: &[&str]) {
     }
 }
 
-fn entries(evidence: &Evidence) -> Vec<Entry> {
+fn entries(evidence: &Evidence, layout: &[&str]) -> Vec<Entry> {
     let mut findings = evidence.findings.iter().peekable();
     let mut repeats = Repeats::default();
     let mut entries = Vec::new();
@@ -170,7 +229,7 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         evidence.texts.iter().rev().take(FAR as usize).any(|text| denies_warnings(text));
     for (index, text) in evidence.texts.iter().enumerate() {
         let finding = findings.next_if(|(line, _)| *line == index).map(|(_, finding)| finding);
-        if !has_words(text) {
+        if !has_words(if finding.is_some() { text } else { layout[index] }) {
             continue;
         }
         let role = finding.map(|found| found.role);
@@ -188,6 +247,10 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
             score = VERDICT;
         } else if role.is_none() && is_timestamped(text) {
             score *= TIMESTAMPED;
+        } else if score == MENTION && complains(layout[index]) {
+            score = COMPLAINT;
+        } else if evidence.in_diff[index] && is_change(text) {
+            score = score.max(CHANGE);
         }
         let message = placed.filter(|_| score > PLAIN).map(|placed| placed.message);
         let novelty = if score > ROUTINE { repeats.novelty(text, message) } else { 1.0 };
@@ -202,16 +265,20 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
         run += usize::from(role == Some(Role::Summary) && text.contains(char::is_numeric));
         let detail = match finding {
             Some(finding) => finding.detail,
-            None if score >= ERROR => report::length_after(&evidence.texts, index),
+            None if score >= ERROR => report::length_after(layout, index),
             None => 0,
         };
         score *= novelty;
+        let is_dull = is_chatter && !ends_trace(layout, index);
         entries.push(Entry {
             index,
             score,
             reach: score,
             novelty,
-            is_chatter,
+            opening: runs::opening(layout[index]),
+            share: if is_dull { DULL } else { 1.0 },
+            length: if is_dull { SLIGHT } else { 1.0 },
+            is_first_of_series: false,
             is_verdict,
             detail,
             distance: 0.0,
@@ -219,17 +286,6 @@ fn entries(evidence: &Evidence) -> Vec<Entry> {
     }
     for (series, positions) in &series {
         favour_ends(&mut entries, positions, if series.worth == CAUSE as u8 { 0.62 } else { 0.35 });
-    }
-    let mut distance = 0.0;
-    for entry in entries.iter_mut().rev() {
-        // Far from the end, a mere mention is more likely a test's title than a cause.
-        let is_hint = evidence.alarms[entry.index] == Alarm::Mention && entry.score < MENTION;
-        let floor = if is_hint { 0.45 } else { 0.7 };
-        let nearness = floor + (1.0 - floor) / (1.0 + distance / FAR);
-        entry.score *= nearness;
-        entry.reach *= nearness;
-        entry.distance = distance;
-        distance += if evidence.alarms[entry.index] == Alarm::Routine { 0.3 } else { 1.0 };
     }
     entries
 }
@@ -245,19 +301,12 @@ struct Series<'a> {
 }
 
 /// For each entry, a factor that is lower the more lines open with the same word.
-fn rarities(evidence: &Evidence, entries: &[Entry]) -> Vec<f32> {
-    let opening = |entry: &Entry| {
-        let mut words = evidence.texts[entry.index].split_ascii_whitespace();
-        words
-            .find(|word| word.contains(char::is_alphabetic))
-            .map_or(0, |word| shape(word.as_bytes()))
-    };
-    let openings: Vec<u64> = entries.iter().map(opening).collect();
+fn rarities(entries: &[Entry]) -> Vec<f32> {
     let mut counts: HashMap<u64, f32> = HashMap::new();
-    for opening in &openings {
-        *counts.entry(*opening).or_default() += 1.0;
+    for entry in entries {
+        *counts.entry(entry.opening).or_default() += 1.0;
     }
-    openings.iter().map(|opening| 0.5 + 0.5 / (1.0 + counts[opening] / COMMON)).collect()
+    entries.iter().map(|entry| 0.5 + 0.5 / (1.0 + counts[&entry.opening] / COMMON)).collect()
 }
 
 fn worth(role: Option<Role>, alarm: Alarm) -> f32 {
@@ -295,21 +344,44 @@ impl Repeats {
 /// Of many errors, the first are the likely cause and the last the likely verdict. Those between
 /// keep `floor` of their score, and lose their surroundings first.
 fn favour_ends(entries: &mut [Entry], positions: &[usize], floor: f32) {
-    let mut before = 0.0_f32;
-    let mut after: f32 = positions.iter().map(|&position| entries[position].novelty).sum();
-    for &position in positions {
+    let before = crowding(positions.iter().map(|&position| &entries[position]));
+    let after = crowding(positions.iter().rev().map(|&position| &entries[position]));
+    for ((&position, before), after) in positions.iter().zip(before).zip(after.into_iter().rev()) {
         let entry = &mut entries[position];
-        after -= entry.novelty;
-        let favour = 1.0 / (1.0 + before.min(1.3 * after.max(0.0)) / 6.0);
+        let favour = 1.0 / (1.0 + before.min(1.3 * after) / 6.0);
         entry.score *= floor + (1.0 - floor) * favour;
         entry.reach *= 0.2 + 0.8 * favour;
-        before += entry.novelty;
+        entry.is_first_of_series = before == 0.0;
+    }
+    if let Some(&last) = positions.last() {
+        entries[last].score *= (LAST_NOVELTY / entries[last].novelty).max(1.0);
     }
 }
 
+/// For each error, how many came before it. A flood of one kind does not bury one of another.
+fn crowding<'a>(errors: impl Iterator<Item = &'a Entry>) -> Vec<f32> {
+    let mut kinds: HashMap<u64, f32> = HashMap::new();
+    let mut capped = 0.0;
+    let count = |error: &Entry| {
+        let alike = kinds.entry(error.opening).or_default();
+        let others = capped - alike.min(OTHER_KIND);
+        let earlier = others + *alike;
+        *alike += error.novelty;
+        capped = others + alike.min(OTHER_KIND);
+        earlier
+    };
+    errors.map(count).collect()
+}
+
+/// A line's score so far, and what it counts for in a distance.
+struct Slot {
+    score: f32,
+    length: f32,
+}
+
 /// Lends an error's score to the lines round it.
-fn spread(scores: &mut [f32], position: usize, score: f32, detail: usize) {
-    let (before, after) = scores.split_at_mut(position);
+fn spread(slots: &mut [Slot], position: usize, score: f32, detail: usize) {
+    let (before, after) = slots.split_at_mut(position);
     let after = &mut after[1..];
     BEFORE.lend(score, before.iter_mut().rev());
     AFTER.lend(score, after.iter_mut());
@@ -333,9 +405,14 @@ const REPORT_START: Fade = Fade { share: 0.65, half_distance: 6.0, lines: 12 };
 const REPORT_END: Fade = Fade { share: 0.65, half_distance: 3.0, lines: 3 };
 
 impl Fade {
-    fn lend<'a>(&self, score: f32, neighbours: impl Iterator<Item = &'a mut f32>) {
-        for (distance, slot) in neighbours.take(self.lines).enumerate() {
-            *slot = slot.max(score * self.share / (1.0 + distance as f32 / self.half_distance));
+    fn lend<'a>(&self, score: f32, neighbours: impl Iterator<Item = &'a mut Slot>) {
+        let mut distance = 0.0;
+        for slot in neighbours {
+            if distance >= self.lines as f32 {
+                break;
+            }
+            slot.score = slot.score.max(score * self.share / (1.0 + distance / self.half_distance));
+            distance += slot.length;
         }
     }
 }

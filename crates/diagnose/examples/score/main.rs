@@ -13,7 +13,8 @@ use corpus::Part;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let folder = arguments.first().ok_or("usage: score FOLDER [--closed] [--misses] [--max-lines N]")?;
+    let folder =
+        arguments.first().ok_or("usage: score FOLDER [--closed] [--misses] [--max-lines N]")?;
     let mut limits = Limits::default();
     if let Some(pair) = arguments.windows(2).find(|pair| pair[0] == "--max-lines") {
         limits.max_lines = pair[1].parse()?;

@@ -40,6 +40,8 @@ pub(crate) struct Step {
     pub(crate) output: Transcript,
     pub(crate) exit_code: Option<i32>,
     pub(crate) verdict: Verdict,
+    /// It prints the log files of a command that failed.
+    pub(crate) shows_logs: bool,
     /// It runs a script, so its failure would be stated with an exit code.
     has_shell: bool,
     is_cleanup: bool,
@@ -100,8 +102,9 @@ pub(crate) struct StepReader {
     failed: Vec<Step>,
     /// The last step that printed something before any failed.
     passed: Option<Step>,
-    /// The output of Travis's commands after a failure, which often print its log files.
+    /// The output of Travis's commands after a failure, apart from those that print log files.
     afterwards: Step,
+    log_files: Step,
     job: Option<Line>,
     /// Counts the jobs of a log that holds several.
     jobs_before: u32,
@@ -169,10 +172,12 @@ impl StepReader {
         if self.failed.is_empty() && !step.is_silent() {
             self.passed = Some(step);
         } else if !self.failed.is_empty() && self.travis.is_travis {
+            let shows_logs = step.name.as_deref().is_some_and(travis::prints_files);
+            let later = if shows_logs { &mut self.log_files } else { &mut self.afterwards };
             for line in step.output.into_lines() {
-                self.afterwards.output.push(line.number, line.text.as_bytes());
+                later.output.push(line.number, line.text.as_bytes());
             }
-            self.afterwards.output.shrink();
+            later.output.shrink();
         }
     }
 
@@ -237,7 +242,7 @@ impl StepReader {
             passed.output.shrink();
             others.push(passed);
         }
-        others.push(self.afterwards);
+        others.extend([self.afterwards, Step { shows_logs: true, ..self.log_files }]);
         Some(Suspects { step, others, job: self.job })
     }
 }

@@ -71,6 +71,12 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     true
 }
 
+/// As in `cat test-suite.log`, where many builds keep the report of a failure.
+pub(super) fn prints_files(command: &str) -> bool {
+    command.split([' ', ';']).any(|word| matches!(word, "cat" | "tail" | "logs"))
+        && command.contains("log")
+}
+
 fn exit_code(text: &str) -> Option<i32> {
     let (_, code) =
         text.rsplit_once("\" exited with ").or(text.rsplit_once("\" failed and exited with "))?;

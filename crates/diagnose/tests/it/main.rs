@@ -9,6 +9,7 @@ mod facts;
 mod inventories;
 mod properties;
 mod redaction;
+mod reports;
 mod scores;
 mod signatures;
 mod structure;
