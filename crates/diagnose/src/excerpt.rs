@@ -1,5 +1,7 @@
 //! Fits the best lines into the limits.
 
+use std::collections::HashSet;
+
 use ci_heal_types::ExcerptLine;
 
 use crate::finding::indentation;
@@ -13,6 +15,8 @@ const FIRST_WIDTH: usize = 180;
 const HEAD_WIDTH: usize = 130;
 const WIDEST: usize = 1200;
 const NARROWEST: usize = 40;
+/// The share of its score kept by a line whose like an earlier offer held.
+const REPEATED: f32 = 0.3;
 
 /// The most that an excerpt may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +44,14 @@ impl Candidates {
         Self { limits, best: Vec::new() }
     }
 
+    /// Takes one step's lines. Steps that fail for one reason print the same, which is shown once.
     pub(crate) fn offer(&mut self, lines: impl IntoIterator<Item = (f32, Line)>) {
-        self.best.extend(lines.into_iter().filter(|(score, _)| *score > 0.0));
+        let shape = |line: &Line| alarm::shape(line.text.as_bytes());
+        let held: HashSet<u64> = self.best.iter().map(|(_, line)| shape(line)).collect();
+        for (score, line) in lines.into_iter().filter(|(score, _)| *score > 0.0) {
+            let is_repeated = !held.is_empty() && held.contains(&shape(&line));
+            self.best.push((if is_repeated { score * REPEATED } else { score }, line));
+        }
         self.best.sort_by(|left, right| right.0.total_cmp(&left.0));
         self.best.truncate(self.limits.max_lines);
     }

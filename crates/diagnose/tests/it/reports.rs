@@ -137,6 +137,20 @@ fn a_log_file_that_travis_prints_after_a_failure_is_shown() {
 }
 
 #[test]
+fn what_several_failed_commands_print_alike_is_shown_once() {
+    let errors = many("error: @ is private", 30);
+    let command = |name: &str, own: &str| {
+        format!(
+            "travis_time:start:1\r$ {name}\n{errors}{own}The command \"{name}\" exited with 1.\n"
+        )
+    };
+    let log =
+        [command("one", &many("@ is missing", 100)), command("two", ""), command("three", "")];
+    let excerpt = of_log(log.concat()).excerpt;
+    assert_eq!(excerpt.iter().filter(|line| line.text.ends_with("is private")).count(), 30);
+}
+
+#[test]
 fn the_ways_in_which_other_tools_announce_a_failure_are_known() {
     for error in [
         "  3/9 Test  #3: parser ...........***Timeout 10.01 sec",
