@@ -57,7 +57,11 @@ impl Diagnoser {
         if self.command.is_some() {
             self.splitter.push(chunk, |line| self.steps.read_bare(line));
         } else {
-            self.splitter.push(chunk, |line| self.steps.read(line));
+            self.splitter.push(
+                chunk,
+                #[inline(always)]
+                |line| self.steps.read(line),
+            );
         }
     }
 

@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use memchr::memchr;
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter};
+
+use crate::positions::Positions;
 
 /// Of a longer line, this much of each end is kept.
 const END_BYTES: usize = 128 << 10;
@@ -67,7 +69,7 @@ impl LineSplitter {
     fn split(&mut self, chunk: &[u8], terminator: u8, each: &mut impl FnMut(&[u8])) {
         let has_plain_spaces = NO_BREAK_SPACE.find(chunk).is_none();
         let mut start = 0;
-        for end in memchr_iter(terminator, chunk) {
+        for end in Positions::new(terminator, chunk) {
             let line = &chunk[start..end];
             start = end + 1;
             if has_plain_spaces && self.unfinished.is_empty() && line.len() <= 2 * END_BYTES {
@@ -80,6 +82,7 @@ impl LineSplitter {
         self.hold(&chunk[start..]);
     }
 
+    #[inline(never)]
     fn release(&mut self, each: &mut impl FnMut(&[u8])) {
         self.drop_middle_over(2 * END_BYTES);
         restore_spaces(&mut self.unfinished);

@@ -62,6 +62,7 @@ impl State {
 }
 
 /// Returns whether the line is structure, and so no part of a step's output.
+#[inline(never)]
 pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     if reader.actions.part == Part::Output
         && body.starts_with(b"##[")

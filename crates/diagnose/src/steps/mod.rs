@@ -117,7 +117,7 @@ pub(crate) struct StepReader {
 }
 
 impl StepReader {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, line: &[u8]) {
         self.number += 1;
         let Framed { label, body } = Framed::parse_after(line, &self.label);
@@ -139,6 +139,7 @@ impl StepReader {
     }
 
     /// Follows `gh`'s prefix to another step or job.
+    #[cold]
     fn relabel(&mut self, label: &[u8]) {
         let job_length = label.iter().position(|&byte| byte == b'\t').unwrap_or(0);
         let is_new_job = self.label.get(..=job_length) != label.get(..=job_length);

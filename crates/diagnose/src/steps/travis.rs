@@ -34,6 +34,7 @@ impl State {
 }
 
 /// Returns whether the line is structure, and so no part of a step's output.
+#[inline(never)]
 pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     let text = printable(body);
     let (number, state) = (reader.number, &mut reader.travis);
