@@ -311,8 +311,8 @@ static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
         .ok()
 });
 
-/// Pieces of the words of failure, for searching any amount of raw text. They are few and
-/// case-sensitive, so that the search runs with SIMD at several GB/s.
+/// Pieces of the words of failure, for searching any amount of raw text. They are few,
+/// case-sensitive and four bytes long at least, so that the search runs with SIMD at several GB/s.
 #[derive(Clone, Copy)]
 pub(crate) enum Stems {
     /// Also found in many lines that only mention an error.
@@ -332,9 +332,16 @@ const SHARED_STEMS: &[&str] = &[
     "undefined ref",
     "● ",
     "✖ ",
+    "✖\x1b",
     "✗ ",
+    "✗\x1b",
     "✘ ",
-    "❌",
+    "✘\x1b",
+    "❌ ",
+    "❌\x1b",
+    "[-] ",
+    "  1) ",
+    "** (",
     "\nE   ",
 ];
 const BROAD_STEMS: &[&str] = &[

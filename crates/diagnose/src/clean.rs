@@ -1,6 +1,6 @@
 //! Removes what the runner, `gh` and the terminal add to a printed line.
 
-use memchr::{memchr_iter, memchr2};
+use memchr::{memchr_iter, memchr2, memrchr};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const ESCAPE: u8 = 0x1b;
@@ -44,6 +44,11 @@ impl<'a> Framed<'a> {
         if line.len() < TIMESTAMP_LENGTH {
             return Self { label: b"", body: line };
         }
+        Self::parse_labelled(line)
+    }
+
+    #[inline(never)]
+    fn parse_labelled(line: &'a [u8]) -> Self {
         memchr_iter(b'\t', line)
             .nth(1)
             .and_then(|tab| {
@@ -78,6 +83,27 @@ pub(crate) fn printable(body: &[u8]) -> String {
         .map(without_controls)
         .find(|text| !text.is_empty())
         .unwrap_or_default()
+}
+
+/// The part of a raw line that [`printable`] would show.
+pub(crate) fn last_drawn(mut body: &[u8]) -> &[u8] {
+    while let Some(last) = memrchr(b'\r', body) {
+        if shows_text(&body[last + 1..]) {
+            return &body[last + 1..];
+        }
+        body = &body[..last];
+    }
+    body
+}
+
+fn shows_text(mut rest: &[u8]) -> bool {
+    while let [byte, after @ ..] = skip_leading_escapes(rest) {
+        if *byte > b' ' {
+            return true;
+        }
+        rest = after;
+    }
+    false
 }
 
 fn without_controls(mut rest: &[u8]) -> String {

@@ -16,7 +16,7 @@ const HEAD_WIDTH: usize = 130;
 const WIDEST: usize = 1200;
 const NARROWEST: usize = 40;
 /// The share of its score kept by a line whose like an earlier offer held.
-const REPEATED: f32 = 0.3;
+const REPEATED: f32 = 0.15;
 
 /// The most that an excerpt may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,6 +31,9 @@ const NAMES_A_PLACE: f32 = 12.0;
 /// What the very last line gets for being last, and the distance at which that is halved.
 const CLOSING: f32 = 70.0;
 const CLOSING_HALF_DISTANCE: f32 = 12.0;
+/// The same for a step that goes on calmly for this many lines after its last word of failure.
+const CALM_HALF_DISTANCE: f32 = 6.0;
+const CALM_LINES: usize = 30;
 /// The first lines say what was run.
 const OPENING: f32 = 32.0;
 const OPENING_HALF_DISTANCE: f32 = 5.0;
@@ -116,9 +119,11 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
             REPORT_START.lend(entry.reach, slots[position_of(start)..position].iter_mut());
         }
     }
+    let half_distance =
+        if ends_calmly(evidence, &entries) { CALM_HALF_DISTANCE } else { CLOSING_HALF_DISTANCE };
     let mut ranked = vec![0.0; evidence.texts.len()];
     for (position, (entry, Slot { score, .. })) in entries.iter().zip(slots).enumerate() {
-        let closing = CLOSING / (1.0 + entry.distance / CLOSING_HALF_DISTANCE);
+        let closing = CLOSING / (1.0 + entry.distance / half_distance);
         let opening = OPENING / (1.0 + position as f32 / OPENING_HALF_DISTANCE);
         let of_place = if has_failed { closing.max(opening) } else { 0.0 };
         ranked[entry.index] = (score.max(of_place) + 0.15 * score.min(of_place))
@@ -131,6 +136,17 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
         ranked[*index] = ranked[*index].max(CAUSE * EDGE);
     }
     ranked
+}
+
+/// Whether the errors lie well before the end, so that the last lines only carry on after them.
+fn ends_calmly(evidence: &Evidence, entries: &[Entry]) -> bool {
+    let is_loud = |entry: &Entry| {
+        entry.is_verdict
+            || evidence.alarms[entry.index] == Alarm::Error
+            || evidence.finding_at(entry.index).is_some()
+    };
+    // The very last line is the runner's.
+    entries.iter().rev().skip(1).position(is_loud).is_some_and(|lines| lines >= CALM_LINES)
 }
 
 fn discount_listed(evidence: &Evidence, entries: &mut [Entry]) {

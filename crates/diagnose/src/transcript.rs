@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::alarm::{self, Alarm, Stems};
-use crate::clean::{as_printed, printable};
+use crate::clean::{as_printed, last_drawn, printable};
 use crate::redact::mask_key_blocks;
 
 const BLOCK_BYTES: usize = 128 << 10;
@@ -28,6 +28,7 @@ const COPIES_WITH_SURROUNDINGS: u8 = 3;
 const REMEMBERED_SHAPES: usize = 1 << 12;
 /// After this many lines of a block that only mention an error, the search turns strict.
 const FRUITLESS_FINDS: usize = 24;
+const ORDINARY_LINE_BYTES: usize = 400;
 const LINE_BYTES: usize = 3000;
 
 /// A cleaned line and its number in the log.
@@ -56,6 +57,17 @@ impl Transcript {
             });
         }
         self.bytes_seen = self.bytes_seen.saturating_add(body.len());
+        if body.len() <= ORDINARY_LINE_BYTES {
+            self.current.push(number, body);
+        } else {
+            self.push_long(number, body);
+        }
+    }
+
+    #[inline(never)]
+    fn push_long(&mut self, number: u64, body: &[u8]) {
+        // Progress that was drawn over would take the room of what a reader saw.
+        let body = last_drawn(body);
         if body.len() <= LINE_BYTES {
             self.current.push(number, body);
         } else {
@@ -216,7 +228,10 @@ impl Salvage {
 fn is_error(body: &[u8]) -> bool {
     let text = printable(body);
     let text = as_printed(&text);
-    alarm::judge(text) == Alarm::Error || text.starts_with("E  ") || text.starts_with("  ● ")
+    alarm::judge(text) == Alarm::Error
+        || alarm::is_numbered_report(text)
+        || text.starts_with("E  ")
+        || text.starts_with("  ● ")
 }
 
 /// Keeps the start of an overlong line, and the part round its first word of failure or else its end.

@@ -151,6 +151,20 @@ fn what_several_failed_commands_print_alike_is_shown_once() {
 }
 
 #[test]
+fn a_verdict_is_found_long_before_the_end_of_a_huge_step() {
+    let (before, after) = (many("@ is done", 1000), many("@ is done", 40_000));
+    for verdict in ["  1) Cart adds", "    [-] Cart adds 4ms", "  \x1b[31m✗\x1b[0m Cart adds"] {
+        assert_shown(&[&before, verdict, "\n", &after], &["Cart adds"]);
+    }
+}
+
+#[test]
+fn a_verdict_drawn_over_a_long_progress_line_is_shown() {
+    let progress = many("running @_error.t", 500).replace('\n', "\r");
+    assert_shown(&["start\n", &progress, "FAIL Cart adds\r\x1b[K\r\n"], &["FAIL Cart adds"]);
+}
+
+#[test]
 fn the_ways_in_which_other_tools_announce_a_failure_are_known() {
     for error in [
         "  3/9 Test  #3: parser ...........***Timeout 10.01 sec",
