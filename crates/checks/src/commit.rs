@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use ci_heal_github::{Client, Error, Job, Run, Status};
-use ci_heal_types::{Check, CheckKind, CheckStatus, CommitId, Conclusion, RepoName};
+use ci_heal_github::{Client, Error, Job, Run};
+use ci_heal_types::{Check, CheckStatus, CommitId, Conclusion, RepoName};
 use futures_util::future::try_join_all;
+
+use crate::reported::Reported;
 
 /// The checks of one commit, and the workflow runs behind them.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,15 @@ impl CommitChecks {
         repository: &RepoName,
         commit: &CommitId,
     ) -> Result<Self, Error> {
+        Ok(Self::read_reports(client, repository, commit).await?.0)
+    }
+
+    /// Reads them, and gives beside them all that GitHub says of each check.
+    pub(crate) async fn read_reports(
+        client: &Client,
+        repository: &RepoName,
+        commit: &CommitId,
+    ) -> Result<(Self, Vec<Reported>), Error> {
         let (check_runs, statuses, runs) = tokio::join!(
             client.check_runs(repository, commit),
             client.statuses(repository, commit),
@@ -34,14 +45,7 @@ impl CommitChecks {
         let runs: Vec<Run> =
             all_runs.iter().filter(|run| seen.insert(source(run))).cloned().collect();
         let mut this = Self { checks: Vec::new(), runs };
-        let check_run = |name, status, conclusion, url| Check {
-            name,
-            kind: CheckKind::CheckRun,
-            status,
-            conclusion,
-            url,
-        };
-        match check_runs {
+        let mut reports: Vec<Reported> = match check_runs {
             Ok(mut check_runs) => {
                 check_runs.sort_by_key(|check| std::cmp::Reverse(check.id));
                 let mut seen = HashSet::new();
@@ -51,21 +55,17 @@ impl CommitChecks {
                     });
                     seen.insert((check.name.clone(), check.app(), run.map(source)))
                 });
-                this.checks.extend(check_runs.into_iter().rev().map(|check| {
-                    check_run(check.name, check.status, check.conclusion, check.html_url)
-                }));
+                check_runs.into_iter().rev().map(Reported::from).collect()
             }
             Err(error) if error.is_unavailable() => {
-                let jobs =
-                    this.jobs(client, repository, |_| true).await?.into_iter().map(|(_, job)| job);
-                this.checks = jobs
-                    .map(|job| check_run(job.name, job.status, job.conclusion, job.html_url))
-                    .collect();
+                let jobs = this.jobs(client, repository, |_| true).await?;
+                jobs.into_iter().map(Reported::from).collect()
             }
             Err(error) => return Err(error),
-        }
-        this.checks.extend(statuses?.into_iter().map(from_status));
-        Ok(this)
+        };
+        reports.extend(statuses?.into_iter().map(Reported::from));
+        this.checks = reports.iter().map(|report| report.check.clone()).collect();
+        Ok((this, reports))
     }
 
     /// Whether a workflow is queued or running.
@@ -118,21 +118,4 @@ impl CommitChecks {
 
 fn awaits_approval(run: &Run) -> bool {
     run.conclusion == Some(Conclusion::ActionRequired)
-}
-
-fn from_status(status: Status) -> Check {
-    let conclusion = match status.state.as_str() {
-        "pending" => None,
-        "success" => Some(Conclusion::Success),
-        "failure" | "error" => Some(Conclusion::Failure),
-        _ => Some(Conclusion::Unknown),
-    };
-    let progress = if conclusion.is_some() { CheckStatus::Completed } else { CheckStatus::Pending };
-    Check {
-        name: status.context,
-        kind: CheckKind::Status,
-        status: progress,
-        conclusion,
-        url: status.target_url,
-    }
 }

@@ -13,4 +13,5 @@ mod operations;
 pub use client::Client;
 pub use error::Error;
 pub use host::Host;
+pub use logs::LogRead;
 pub use models::*;

@@ -4,6 +4,9 @@
 //! fencing token is checked in the same statement, so a worker that has lost its lease changes nothing.
 
 mod backend;
+mod deliveries;
+mod event_log;
+mod gates;
 mod leases;
 mod memory;
 mod queue;
@@ -11,6 +14,7 @@ mod repositories;
 mod spending;
 mod sqlite;
 mod tasks;
+mod watches;
 mod workers;
 
 use std::path::{Path, PathBuf};
@@ -18,11 +22,15 @@ use std::sync::Arc;
 
 use ci_heal_types::TaskId;
 
+pub use deliveries::Delivery;
+pub use event_log::LoggedEvent;
+pub use gates::GateEvent;
 pub use leases::Lease;
 pub use queue::{Needs, Wanted};
 pub use repositories::{Poll, RepositoryHealth, Roster};
 pub use spending::{Reservation, SpendingCap, Usage};
 pub use tasks::{Checkpoint, Event, NewTask, TaskRecord};
+pub use watches::{NewWatch, WatchId, WatchRecord};
 pub use workers::{WorkerHealth, WorkerStatus};
 
 /// A store that cannot be read or written.

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod gate;
+
 use ci_heal_checks::{CommitChecks, Observation, observe, rollup};
 use ci_heal_types::{Check, CheckKind, CheckStatus, RollupConclusion};
 

@@ -17,13 +17,23 @@ pub struct CheckRun {
     pub conclusion: Option<Conclusion>,
     /// Its page.
     pub html_url: Option<String>,
+    /// Where its App says more.
+    pub details_url: Option<String>,
+    output: Option<CheckOutput>,
     check_suite: Option<Identified>,
     app: Option<Identified>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
+struct CheckOutput {
+    title: Option<String>,
+    summary: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 struct Identified {
     id: Option<u64>,
+    slug: Option<String>,
 }
 
 impl CheckRun {
@@ -36,13 +46,29 @@ impl CheckRun {
     pub fn app(&self) -> Option<u64> {
         self.app.as_ref()?.id
     }
+
+    /// Whether it stands for a GitHub Actions job, and so has a log.
+    pub fn is_from_actions(&self) -> bool {
+        self.app.as_ref().is_some_and(|app| app.slug.as_deref() == Some("github-actions"))
+    }
+
+    /// Its summary, or else its title.
+    pub fn summary(&self) -> Option<&str> {
+        let CheckOutput { title, summary } = self.output.as_ref()?;
+        summary.as_deref().filter(|summary| !summary.is_empty()).or(title.as_deref())
+    }
 }
 
 /// A commit status.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Status {
+    /// Its id. A later one has a higher id.
+    #[serde(default)]
+    pub id: u64,
     /// Its name.
     pub context: String,
+    /// What it says.
+    pub description: Option<String>,
     /// `error`, `failure`, `pending` or `success`.
     pub state: String,
     /// Where it points.
