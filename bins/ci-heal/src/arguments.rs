@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ci_heal_ops::PullRequestName;
+use ci_heal_ops::api::ListChecks;
 use ci_heal_policy::{Backend, parse_duration};
 use ci_heal_types::RepoName;
 use clap::{Args, Parser, Subcommand};
@@ -37,8 +38,79 @@ pub(crate) enum Command {
     /// Check git, the store, the sandbox, the token and the model
     Doctor(Isolation),
     /// List, show, approve, cancel and retry tasks
+    Tasks {
+        #[command(subcommand)]
+        command: Tasks,
+        /// The member to ask, where the server is a manager
+        #[arg(long, global = true, value_name = "NAME")]
+        instance: Option<String>,
+    },
+    /// Read a pull request's checks, or wait for the next failure
     #[command(subcommand)]
-    Tasks(Tasks),
+    Pr(Pr),
+    /// Serve the MCP tools on standard input and output
+    Mcp(Isolation),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Pr {
+    /// Print where a pull request stands, with one verdict for its checks
+    Status(PullRequest),
+    /// Print each check, with the log's tail and diagnosis for up to five that fail
+    Checks {
+        #[command(flatten)]
+        pull_request: PullRequest,
+        /// List only the checks that fail
+        #[arg(long)]
+        failing: bool,
+        /// How many of each log's last lines to print. 0 fetches no log
+        #[arg(long, value_name = "N", default_value_t = ListChecks::usual_log_lines())]
+        log_lines: u32,
+    },
+    /// Wait for the next event, and print it as a line of JSON. Each call goes on from the last
+    Watch(Watch),
+    /// End a watch, and hand the pull request back to the built-in healer
+    Unwatch {
+        #[command(flatten)]
+        pull_request: PullRequest,
+        /// The watch's name
+        #[arg(long, default_value = "cli")]
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct PullRequest {
+    /// OWNER/REPO#N, a URL, a number or a branch [default: the current branch]
+    #[arg(value_name = "PR")]
+    pub(crate) text: Option<String>,
+    /// The repository for a number or a branch [default: the checkout's remote]
+    #[arg(long, value_name = "OWNER/REPO")]
+    pub(crate) repo: Option<RepoName>,
+    /// An issue that supplies the repository, as github:OWNER/REPO#N. Events echo it
+    #[arg(long, value_name = "REF")]
+    pub(crate) work_item: Option<String>,
+    /// The member to ask, where the server is a manager
+    #[arg(long, value_name = "NAME")]
+    pub(crate) instance: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Watch {
+    #[command(flatten)]
+    pub(crate) pull_request: PullRequest,
+    /// Print every event, until the pull request merges or closes
+    #[arg(long)]
+    pub(crate) follow: bool,
+    /// Stop waiting after this long, such as 30m, and exit with 4
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// Tells apart two agents that watch one pull request
+    #[arg(long, default_value = "cli")]
+    pub(crate) name: String,
+    /// The text that each event's prompt starts with
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) prompt_template: Option<String>,
 }
 
 #[derive(Args, Default)]

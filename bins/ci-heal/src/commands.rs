@@ -5,15 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ci_heal_diagnose::Limits;
-use ci_heal_ops::{Error, Health, Ops, PatchSource, Request, Settings, Stop, TaskReport, Waiting};
+use ci_heal_ops::api::{Service, TaskView};
+use ci_heal_ops::{
+    Error, Health, Ops, PatchSource, Progress, Request, Settings, Stop, TaskReport, Waiting,
+};
 use ci_heal_policy::Backend;
-use ci_heal_types::{Outcome, TaskId};
+use ci_heal_types::Outcome;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::arguments::{Arguments, Command, Isolation, Reproduce, Run, Tasks, Verify};
 use crate::exit::Status;
 use crate::progress::Display;
 use crate::render::{self, Printer};
+use crate::tasks::Shown;
+use crate::{pull_requests, tasks};
 
 const MAX_PATCH: u64 = 64 << 20;
 
@@ -45,7 +50,19 @@ impl Invocation<'_> {
             Command::Run(run) => self.run(run).await,
             Command::Verify(verify) => self.verify(verify).await,
             Command::Reproduce(reproduce) => self.reproduce(reproduce).await,
-            Command::Tasks(tasks) => self.tasks(tasks).await,
+            Command::Tasks { command, instance } => self.tasks(command, instance).await,
+            Command::Pr(command) => {
+                let service = self.service(&Isolation::default())?;
+                self.stop.guard(pull_requests::execute(&service, command)).await
+            }
+            Command::Mcp(isolation) => {
+                let service =
+                    Service::new(self.settings(&isolation)?, Arc::new(|_| ()), self.stop.clone())?;
+                Ok(match ci_heal_server::serve_stdio(service, self.stop).await {
+                    Ok(()) => Status::Success,
+                    Err(error) => render::error(&error.to_string(), Status::Failed),
+                })
+            }
             Command::Diagnose(diagnose) => {
                 let limits =
                     Limits { max_lines: diagnose.max_lines, max_bytes: diagnose.max_bytes };
@@ -88,9 +105,18 @@ impl Invocation<'_> {
         Ok(settings)
     }
 
-    async fn open(&self, settings: Settings) -> Result<Ops, Error> {
+    fn report(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
         let display = Arc::clone(&self.display);
-        Ops::open(settings, Arc::new(move |progress| display.show(progress))).await
+        Arc::new(move |progress| display.show(progress))
+    }
+
+    async fn open(&self, settings: Settings) -> Result<Ops, Error> {
+        Ops::open(settings, self.report()).await
+    }
+
+    /// For a command that goes through a server if there is one.
+    fn service(&self, isolation: &Isolation) -> Result<Service, Error> {
+        Service::new(self.settings(isolation)?, self.report(), self.stop.clone())
     }
 
     /// For a command that runs the project's code.
@@ -104,9 +130,14 @@ impl Invocation<'_> {
     }
 
     fn conclude(&self, report: &TaskReport) -> Result<Status, Error> {
+        self.show(&TaskView::of(report)?)
+    }
+
+    /// Prints a task, and gives the status that its outcome stands for.
+    fn show(&self, task: &TaskView) -> Result<Status, Error> {
         self.display.clear();
-        self.printer.print(report, render::task)?;
-        Ok(Status::of_outcome(report.summary.outcome))
+        self.printer.print(task, render::task)?;
+        Ok(Status::of_outcome(task.outcome))
     }
 
     async fn run(&self, run: Run) -> Result<Status, Error> {
@@ -179,42 +210,23 @@ impl Invocation<'_> {
         self.stop.guard(work).await
     }
 
-    async fn tasks(&self, tasks: Tasks) -> Result<Status, Error> {
-        let ordinary = Isolation::default();
-        let ops = self
-            .open(self.settings(if let Tasks::Approve { isolation, .. } = &tasks {
-                isolation
-            } else {
-                &ordinary
-            })?)
-            .await?;
-        match tasks {
-            Tasks::List { limit, before } => {
-                let tasks = ops.tasks(before.map(TaskId), limit).await?;
-                self.printer.print(&serde_json::json!({"tasks": tasks}), |page, _| {
-                    render::task_list(page, &tasks)
-                })?;
+    async fn tasks(&self, command: Tasks, instance: Option<String>) -> Result<Status, Error> {
+        let sandbox =
+            if let Tasks::Approve { isolation, .. } = &command { isolation.sandbox } else { None };
+        let service = self.service(&Isolation { sandbox })?;
+        if sandbox.is_some() && service.server().is_some() {
+            render::notice("A server does this, in its own sandbox: --sandbox has no effect.");
+        }
+        match tasks::execute(&service, command, instance, self.stop).await? {
+            Shown::List(list) => {
+                self.printer.print(&list, |page, list| render::task_list(page, &list.tasks))?
             }
-            Tasks::Show { id } => self.printer.print(&ops.task(TaskId(id)).await?, render::task)?,
-            Tasks::Cancel { id } => {
-                self.printer.print(&ops.cancel(TaskId(id)).await?, render::task)?
-            }
-            Tasks::Retry { id } => {
-                self.printer.print(&ops.retry(TaskId(id)).await?, render::task)?
-            }
-            Tasks::Approve { id, apply, wait, .. } => {
-                let status = self.conclude(
-                    &ops.approve(
-                        TaskId(id),
-                        apply,
-                        if wait { Waiting::Stay } else { Waiting::Return },
-                        self.stop,
-                    )
-                    .await?,
-                )?;
-                // The approval has done its part once the patch is pushed.
-                return Ok(if status == Status::Pending { Status::Success } else { status });
-            }
+            Shown::Task(task) => _ = self.show(&task)?,
+            // The approval has done its part once the patch is pushed.
+            Shown::Approved(task) => match self.show(&task)? {
+                Status::Pending => {}
+                status => return Ok(status),
+            },
         }
         Ok(Status::Success)
     }

@@ -4,7 +4,9 @@ mod arguments;
 mod commands;
 mod exit;
 mod progress;
+mod pull_requests;
 mod render;
+mod tasks;
 
 use std::process::ExitCode;
 

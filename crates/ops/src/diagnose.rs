@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use ci_heal_diagnose::{Diagnoser, Limits};
-use ci_heal_types::{Conclusion, Diagnosis};
+use ci_heal_github::{Client, Host};
+use ci_heal_types::{Conclusion, Diagnosis, RepoName};
 
 use crate::reference::on_site;
 use crate::{Error, Settings};
@@ -18,7 +19,10 @@ pub async fn diagnose(
     match name.to_str() {
         Some("-") => Ok(ci_heal_diagnose::diagnose(std::io::stdin().lock(), limits)?),
         Some(url) if url.starts_with("https://") || url.starts_with("http://") => {
-            on_github(url, &Settings::load(config)?, limits).await
+            let settings = Settings::load(config)?;
+            LogOnGitHub::parse(&settings.host()?, url)?
+                .diagnose(&settings.github().await?, limits)
+                .await
         }
         _ => {
             let file = File::open(name).map_err(Error::unreadable(name))?;
@@ -34,37 +38,59 @@ pub async fn diagnose(
     }
 }
 
-async fn on_github(url: &str, settings: &Settings, limits: Limits) -> Result<Diagnosis, Error> {
-    let (repository, parts) = on_site(&settings.host()?, url)?;
-    let after = |word: &str| {
-        parts.windows(2).find(|pair| pair[0] == word).and_then(|pair| pair[1].parse::<u64>().ok())
-    };
-    let run = after("runs").ok_or_else(|| {
-        Error::Usage(
-            "the URL is not that of a run or a job, like …/actions/runs/1/job/2".to_owned(),
-        )
-    })?;
-    let client = settings.github().await?;
-    // A check run's page is `/runs/ID`, with the job's id.
-    let job = match after("job").or(after("jobs")).or((parts[0] == "runs").then_some(run)) {
-        Some(job) => job,
-        None => {
-            let mut jobs = client.jobs(&repository, run, after("attempts")).await?;
-            jobs.retain(|job| job.conclusion.is_some_and(Conclusion::is_failing));
-            // A job that only reports on others starts after them.
-            let Some(first) = jobs.iter().min_by_key(|job| job.started_at) else {
-                return Ok(Diagnosis::default());
-            };
-            first.id
+/// The log that the URL of a run or a job means.
+pub(crate) struct LogOnGitHub {
+    pub(crate) repository: RepoName,
+    run: u64,
+    attempt: Option<u64>,
+    job: Option<u64>,
+}
+
+impl LogOnGitHub {
+    pub(crate) fn parse(host: &Host, url: &str) -> Result<Self, Error> {
+        let (repository, parts) = on_site(host, url)?;
+        let after = |word: &str| {
+            parts
+                .windows(2)
+                .find(|pair| pair[0] == word)
+                .and_then(|pair| pair[1].parse::<u64>().ok())
+        };
+        let run = after("runs").ok_or_else(|| {
+            Error::Usage(
+                "the URL is not that of a run or a job, like …/actions/runs/1/job/2".to_owned(),
+            )
+        })?;
+        // A check run's page is `/runs/ID`, with the job's id.
+        let job = after("job").or(after("jobs")).or((parts[0] == "runs").then_some(run));
+        Ok(Self { repository, run, attempt: after("attempts"), job })
+    }
+
+    pub(crate) async fn diagnose(
+        &self,
+        client: &Client,
+        limits: Limits,
+    ) -> Result<Diagnosis, Error> {
+        let repository = &self.repository;
+        let job = match self.job {
+            Some(job) => job,
+            None => {
+                let mut jobs = client.jobs(repository, self.run, self.attempt).await?;
+                jobs.retain(|job| job.conclusion.is_some_and(Conclusion::is_failing));
+                // A job that only reports on others starts after them.
+                let Some(first) = jobs.iter().min_by_key(|job| job.started_at) else {
+                    return Ok(Diagnosis::default());
+                };
+                first.id
+            }
+        };
+        let mut diagnoser = Diagnoser::new(limits);
+        match client.job_log(repository, job, &mut |bytes| diagnoser.push(bytes)).await {
+            Err(ci_heal_github::Error::Refused { status: 404 | 410, .. }) => {
+                Err(Error::NotFound(format!(
+                    "GitHub has no log for job {job} of {repository}: it is still running, has expired, or the token cannot see it"
+                )))
+            }
+            read => read.map(|_| diagnoser.finish()).map_err(Error::from),
         }
-    };
-    let mut diagnoser = Diagnoser::new(limits);
-    match client.job_log(&repository, job, &mut |bytes| diagnoser.push(bytes)).await {
-        Err(ci_heal_github::Error::Refused { status: 404 | 410, .. }) => {
-            Err(Error::NotFound(format!(
-                "GitHub has no log for job {job} of {repository}: it is still running, has expired, or the token cannot see it"
-            )))
-        }
-        read => read.map(|()| diagnoser.finish()).map_err(Error::from),
     }
 }

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::api::{Problem, ProblemKind};
+
 /// An operation that gave no result.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -36,6 +38,17 @@ pub enum Error {
     /// The work itself failed.
     #[error(transparent)]
     Engine(#[from] ci_heal_engine::Error),
+    /// A server, this one or another, turned the call down.
+    #[error(transparent)]
+    Refused(#[from] Problem),
+    /// A server gave no whole answer.
+    #[error("{server} does not answer: {cause}. Check that it is running")]
+    NoAnswer {
+        /// Which server, and where.
+        server: String,
+        /// The system's words.
+        cause: String,
+    },
     /// The caller asked to stop.
     #[error("interrupted")]
     Interrupted,
@@ -67,6 +80,10 @@ impl Error {
             self,
             Self::Usage(_)
                 | Self::Unreadable { .. }
+                | Self::Refused(Problem {
+                    error: ProblemKind::BadRequest | ProblemKind::Forbidden,
+                    ..
+                })
                 | Self::Engine(Policy(_) | Proof(ci_heal_proof::Error::NoSuchJob { .. }))
         )
     }

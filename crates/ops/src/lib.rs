@@ -1,5 +1,6 @@
 //! Each operation once. [`Settings`] finds the configuration, and [`Ops`] builds the parts from it.
 
+pub mod api;
 mod diagnose;
 mod doctor;
 mod error;

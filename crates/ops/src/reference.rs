@@ -7,7 +7,7 @@ use ci_heal_github::Host;
 use ci_heal_types::{PullRequestRef, RepoName};
 use url::Url;
 
-use crate::{Error, Ops};
+use crate::{Error, Ops, Settings};
 
 /// A pull request, as a caller names it.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,14 @@ fn trust(host: &Host, name: &str) -> Result<(), Error> {
 }
 
 fn number(text: &str) -> Option<u64> {
-    text.parse().ok().filter(|number| *number > 0 && !text.starts_with('+'))
+    text.parse::<u32>().ok().filter(|number| *number > 0 && !text.starts_with('+')).map(u64::from)
+}
+
+/// Whether a text is meant to name its repository itself.
+fn is_complete(text: &str) -> bool {
+    text.contains("://")
+        || text.starts_with("github:")
+        || text.rsplit_once('#').is_some_and(|(place, _)| place.contains('/'))
 }
 
 /// A reference that needs nothing else: a URL, `OWNER/REPO#N` or `github:[HOST/]OWNER/REPO#N`.
@@ -57,6 +64,9 @@ fn complete(host: &Host, text: &str) -> Result<Option<PullRequestRef>, Error> {
             "{text:?} does not name a pull request; write OWNER/REPO#N, its URL, its number or its branch"
         ))
     };
+    if !is_complete(text) {
+        return Ok(None);
+    }
     let (repository, digits) = if text.contains("://") {
         let (repository, rest) = on_site(host, text)?;
         let digits =
@@ -69,45 +79,89 @@ fn complete(host: &Host, text: &str) -> Result<Option<PullRequestRef>, Error> {
                 Some((name, rest)) => trust(host, name).map(|()| rest)?,
                 None => place,
             },
-            None if place.contains('/') && text.contains('#') => place,
-            None => return Ok(None),
+            None => place,
         };
         (place.parse().map_err(|_| malformed())?, digits.to_owned())
     };
     Ok(Some(PullRequestRef { repository, number: number(&digits).ok_or_else(malformed)? }))
 }
 
-impl Ops {
-    /// Finds the pull request that a name means. Only a branch takes a request to GitHub.
-    pub async fn pull_request(&self, name: &PullRequestName) -> Result<PullRequestRef, Error> {
-        let (host, text) = (self.settings.host()?, name.text.as_deref().map(str::trim));
-        let work_item = name.work_item.as_deref().map(|item| {
-            complete(&host, item)?.ok_or_else(|| {
+/// A name that has been checked, before GitHub is asked anything.
+pub(crate) enum Named {
+    Number(PullRequestRef),
+    Branch(RepoName, String),
+}
+
+impl Named {
+    pub(crate) fn repository(&self) -> &RepoName {
+        let (Self::Number(PullRequestRef { repository, .. }) | Self::Branch(repository, _)) = self;
+        repository
+    }
+}
+
+impl PullRequestName {
+    /// Takes what the name leaves open from the checkout in the current folder: the repository and the branch.
+    pub async fn in_checkout(mut self, settings: &Settings) -> Result<Self, Error> {
+        if self.text.as_deref().is_some_and(is_complete) {
+            return Ok(self);
+        }
+        let (host, here) = (settings.host()?, Folder::open(Path::new("."))?);
+        if self.repository.is_none() && self.work_item.is_none() {
+            let repository = here.remote_url().await?.and_then(|url| host.repository_at(&url));
+            self.repository = Some(repository.ok_or_else(|| {
+                Error::Usage(format!("this folder has no remote on {}. Name the pull request as OWNER/REPO#N, give --repo, or heal the folder itself with --local", host.name()))
+            })?);
+        }
+        if self.text.is_none() {
+            self.text = Some(here.branch().await?.ok_or_else(|| {
+                Error::Usage("no branch is checked out here; name the pull request".to_owned())
+            })?);
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn parse(&self, host: &Host) -> Result<Named, Error> {
+        let work_item = self.work_item.as_deref().map(|item| {
+            complete(host, item)?.ok_or_else(|| {
                 Error::Usage(format!("--work-item {item:?} is not like github:OWNER/REPO#N"))
             })
         });
-        let work_item = work_item.transpose()?;
-        if let Some(reference) = text.map(|text| complete(&host, text)).transpose()?.flatten() {
-            return Ok(reference);
+        let (work_item, text) =
+            (work_item.transpose()?, self.text.as_deref().unwrap_or_default().trim());
+        if let Some(reference) = complete(host, text)? {
+            return Ok(Named::Number(reference));
         }
-        let here = Folder::open(Path::new("."))?;
-        let repository = match name.repository.clone().or(work_item.map(|item| item.repository)) {
-            Some(repository) => repository,
-            None => here.remote_url().await?.and_then(|url| host.repository_at(&url)).ok_or_else(|| {
-                Error::Usage(format!("this folder has no remote on {}. Name the pull request as OWNER/REPO#N, give --repo, or heal the folder itself with --local", host.name()))
-            })?,
-        };
-        let branch = match text {
-            Some(text) => match number(text.trim_start_matches('#')) {
-                Some(number) => return Ok(PullRequestRef { repository, number }),
-                None if text.is_empty() || text.starts_with('#') || text == "0" => {
-                    return Err(Error::Usage(format!("{text:?} is not a pull request's number")));
-                }
-                None => text.to_owned(),
-            },
-            None => here.branch().await?.ok_or_else(|| {
-                Error::Usage("no branch is checked out here; name the pull request".to_owned())
-            })?,
+        let repository = self.repository.clone().or(work_item.map(|item| item.repository));
+        let repository = repository.ok_or_else(|| {
+            Error::Usage(format!(
+                "{text:?} names no repository; write OWNER/REPO#N, or give a work item or a repo"
+            ))
+        })?;
+        let is_no_branch = |letter: char| letter.is_control() || " ~^:?*[\\".contains(letter);
+        match number(text.trim_start_matches('#')) {
+            Some(number) => Ok(Named::Number(PullRequestRef { repository, number })),
+            None if text.is_empty() || text.starts_with('#') || text == "0" => {
+                Err(Error::Usage(format!("{text:?} is not a pull request's number")))
+            }
+            None if text.len() > 255 || text.contains(is_no_branch) => Err(Error::Usage(format!(
+                "{text:?} is neither a pull request's number nor a branch's name"
+            ))),
+            None => Ok(Named::Branch(repository, text.to_owned())),
+        }
+    }
+}
+
+impl Ops {
+    /// Finds the pull request that a name means here. Only a branch takes a request to GitHub.
+    pub async fn pull_request(&self, name: &PullRequestName) -> Result<PullRequestRef, Error> {
+        let name = name.clone().in_checkout(&self.settings).await?;
+        self.look_up(name.parse(&self.settings.host()?)?).await
+    }
+
+    pub(crate) async fn look_up(&self, named: Named) -> Result<PullRequestRef, Error> {
+        let (repository, branch) = match named {
+            Named::Number(reference) => return Ok(reference),
+            Named::Branch(repository, branch) => (repository, branch),
         };
         match self.connect().await?.pull_request_for_branch(&repository, &branch).await? {
             Some(pull) => Ok(PullRequestRef { repository, number: pull.number }),

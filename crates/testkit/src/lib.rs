@@ -6,14 +6,18 @@
     reason = "a broken fixture should fail its test on the spot"
 )]
 
+mod api;
 mod github;
 mod model;
 mod project;
+mod relay;
 mod serve;
 mod world;
 
+pub use api::{API_TOKEN, Answer, Api, WEBHOOK_SECRET, signature, wait_for};
 pub use github::{Ci, FakeGitHub, Hub, JobResult, PULL_REQUEST, Pull, RunResult, TOKEN};
 pub use model::{FakeModel, MODEL_KEY, Reply};
 pub use project::{Project, git};
+pub use relay::Relay;
 pub use serve::Server;
 pub use world::{Ran, World};

@@ -1,17 +1,19 @@
 //! Lists: of tasks, of derived jobs, and of the doctor's findings.
 
-use ci_heal_ops::{Derived, Examination, Health, Role, TaskSummary};
+use ci_heal_ops::api::TaskView;
+use ci_heal_ops::{Derived, Examination, Health, Role};
 
 use super::task::outcome_style;
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Page};
 
-pub(crate) fn task_list(page: &mut Page, tasks: &[TaskSummary]) {
+pub(crate) fn task_list(page: &mut Page, tasks: &[TaskView]) {
     if tasks.is_empty() {
         page.line(&[(PLAIN, "There are no tasks yet. `ci-heal run` starts one.")]);
     }
     for task in tasks {
         let state = task.outcome.map_or(task.stage.to_string(), |outcome| outcome.to_string());
-        let target = task.pull_request.as_ref().or(task.folder.as_ref()).map_or("", String::as_str);
+        let place = ["branch", "folder"].iter().find_map(|key| task.details.get(*key)?.as_str());
+        let target = task.pull_request.as_deref().or(place).unwrap_or_default();
         let method = task.method.map(|method| format!("  {method}")).unwrap_or_default();
         page.line(&[
             (BOLD, &format!("{:>5}  ", task.task.0)),

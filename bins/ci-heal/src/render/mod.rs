@@ -67,27 +67,40 @@ impl Printer {
             is_terminal: stdout.is_terminal(),
         };
         if self.json {
-            // JSON escapes the old control characters, and leaves the newer ones to us.
-            let json = serde_json::to_string_pretty(result).unwrap_or_default();
-            let escape = |letter: char| {
-                if matches!(letter, '\u{7f}'..='\u{9f}') {
-                    format!("\\u{:04x}", letter as u32)
-                } else {
-                    letter.to_string()
-                }
-            };
-            page.text = json.chars().map(escape).chain(["\n".to_owned()]).collect();
+            page.text = terminal_safe(&serde_json::to_string_pretty(result).unwrap_or_default());
         } else {
             lay_out(&mut page, result);
         }
-        match stdout.lock().write_all(page.text.as_bytes()).and_then(|()| stdout.lock().flush()) {
-            Err(source) if source.kind() != io::ErrorKind::BrokenPipe => Err(Error::Unwritable {
-                path: "standard output".into(),
-                source,
-                advice: "Send it somewhere with room.",
-            }),
-            _ => Ok(()),
+        write_out(&page.text).map(drop)
+    }
+}
+
+/// Prints one line of JSON, and says whether anybody still reads.
+pub(crate) fn json_line(value: &impl Serialize) -> Result<bool, Error> {
+    write_out(&terminal_safe(&serde_json::to_string(value).unwrap_or_default()))
+}
+
+/// JSON escapes the old control characters, and leaves the newer ones to us.
+fn terminal_safe(json: &str) -> String {
+    let mut text = String::with_capacity(json.len() + 1);
+    for letter in json.chars().chain(['\n']) {
+        match letter {
+            '\u{7f}'..='\u{9f}' => text.push_str(&format!("\\u{:04x}", letter as u32)),
+            _ => text.push(letter),
         }
+    }
+    text
+}
+
+fn write_out(text: &str) -> Result<bool, Error> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(source) if source.kind() != io::ErrorKind::BrokenPipe => Err(Error::Unwritable {
+            path: "standard output".into(),
+            source,
+            advice: "Send it somewhere with room.",
+        }),
+        written => Ok(written.is_ok()),
     }
 }
 

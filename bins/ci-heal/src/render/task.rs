@@ -3,14 +3,38 @@
 use std::collections::HashSet;
 
 use anstyle::Style;
-use ci_heal_ops::TaskReport;
-use ci_heal_types::{Method, Outcome};
+use ci_heal_engine::Attempt;
+use ci_heal_ops::api::TaskView;
+use ci_heal_proof::{CheckedJob, JobEvidence};
+use ci_heal_state::Usage;
+use ci_heal_types::{Diagnosis, Method, Outcome};
+use serde::Deserialize;
 
 use super::evidence::{BRIEF, checked, excerpt, headline, left_to_ci};
 use super::{BAD, CAUTION, DIM, GOOD, PLAIN, Page};
 use crate::exit::Status;
 
 const MOST_CAUSES: usize = 3;
+
+/// The evidence that is shown. It is read from a task's JSON, which may have come from a server.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Evidence {
+    patch: Option<String>,
+    verified: bool,
+    explanation: Option<String>,
+    failures: Vec<FailedJob>,
+    jobs: Vec<JobEvidence>,
+    checked: Vec<CheckedJob>,
+    attempts: Vec<Attempt>,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct FailedJob {
+    name: String,
+    diagnosis: Option<Diagnosis>,
+}
 
 pub(super) fn outcome_style(outcome: Option<Outcome>) -> Style {
     match (Status::of_outcome(outcome), outcome) {
@@ -20,7 +44,14 @@ pub(super) fn outcome_style(outcome: Option<Outcome>) -> Style {
     }
 }
 
-pub(crate) fn task(page: &mut Page, report: &TaskReport) {
+pub(crate) fn task(page: &mut Page, summary: &TaskView) {
+    let report = Evidence::deserialize(&summary.details).unwrap_or_else(|_| {
+        page.line(&[(
+            CAUTION,
+            "This version cannot show the server's evidence. --json prints it.",
+        )]);
+        Evidence::default()
+    });
     let in_ci = report
         .failures
         .iter()
@@ -52,7 +83,7 @@ pub(crate) fn task(page: &mut Page, report: &TaskReport) {
             .take(5)
             .for_each(|violation| page.paragraph(CAUTION, &violation.to_string()));
     }
-    if let Some((patch, method)) = report.patch.as_ref().zip(report.summary.method) {
+    if let Some((patch, method)) = report.patch.as_ref().zip(summary.method) {
         let explanation = report.explanation.as_deref().unwrap_or_default();
         let author = match method {
             Method::Fixer => format!("by {explanation}"),
@@ -73,7 +104,6 @@ pub(crate) fn task(page: &mut Page, report: &TaskReport) {
     }
     checked(page, &report.checked, &report.jobs);
     left_to_ci(page, &report.jobs);
-    let summary = &report.summary;
     let state = summary
         .outcome
         .map_or(format!("open, at {}", summary.stage), |outcome| outcome.to_string());

@@ -1,0 +1,108 @@
+//! A watch's life, over REST and through `pr watch`.
+
+use ci_heal_testkit::{Api, PULL_REQUEST, Ran, wait_for};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::scene::{Scene, Talker, drops, events, list, logged, told, watch, watch_with};
+
+fn next(scene: &Scene, flags: &[&str]) -> Ran {
+    scene.cli(&[&["pr", "watch", PULL_REQUEST], flags].concat())
+}
+
+#[test]
+fn a_watch_starts_with_what_stands_outlives_a_kill_and_resumes_from_a_cursor() {
+    let scene = Scene::unpolled("");
+    scene.report("test:failure lint:failure docs:success");
+    let api = Api::start(&scene.world);
+    let (id, other) = (watch(&api), watch(&api));
+    let standing = events(&api, id, 0);
+    assert_eq!(told(&standing), ["ci.check_failed test 1", "ci.check_failed lint 1"]);
+    assert_eq!(told(&events(&api, other, 0)), told(&standing));
+
+    drop(api);
+    let api = Api::start(&scene.world);
+    let after = |event: &Value, wait| {
+        list(
+            &api.get(&format!("/api/v1/watches/{id}/events?after={}&wait={wait}", event["id"]))
+                .is(200)["events"],
+        )
+    };
+    assert_eq!(after(&standing[0], 0), standing[1..]);
+    assert_eq!(after(&standing[1], 1), [Value::Null; 0]);
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| after(&standing[1], 60));
+        scene.announce(&api, "build:failure");
+        assert_eq!(told(&waiting.join().unwrap()), ["ci.check_failed build 1"]);
+    });
+}
+
+#[test]
+fn a_pull_request_is_watched_until_its_watch_is_deleted_or_nobody_reads_it() {
+    let scene = Scene::unpolled("");
+    let api = Api::start(&scene.world);
+    api.call("POST", "/api/v1/watches", &json!({"ref": "acme/app#7"})).is(404);
+    let path = format!("/api/v1/watches/{}", watch(&api));
+    assert_eq!(scene.watched(), [1]);
+    api.call("DELETE", &path, &Value::Null).is(200);
+    api.call("DELETE", &path, &Value::Null).is(404);
+    assert_eq!(scene.watched(), [0; 0]);
+
+    let id = watch_with(&api, json!({"idleSeconds": 1}));
+    wait_for("the watch to expire", || scene.watched().is_empty().then_some(()));
+    api.get(&format!("/api/v1/watches/{id}/events")).is(404);
+    drop(api);
+    assert_eq!(logged(&Api::start(&scene.world), "watch.expired", 1)[0]["watch"], id);
+}
+
+#[test]
+fn with_no_server_each_call_prints_the_next_event() {
+    let scene = Scene::new();
+    scene.report("test:failure lint:failure docs:failure");
+    let first = next(&scene, &["--work-item", "github:acme/app#99"]).exits(0).has("/check", "test");
+    assert_eq!(first.stdout.lines().count(), 1);
+    next(&scene, &[]).exits(0).has("/check", "lint").has("/workItem", "github:acme/app#99");
+
+    scene.push();
+    scene.report("test:failure");
+    next(&scene, &[]).exits(0).has("/check", "test").has("/attempt", 2);
+    assert_eq!(next(&scene, &["--timeout", "1s"]).exits(4).stdout, "");
+    next(&scene, &["--name", "second"]).exits(0).has("/attempt", 2);
+    for name in ["cli", "second"] {
+        assert_eq!(scene.watched(), [1]);
+        scene.cli(&["pr", "unwatch", PULL_REQUEST, "--name", name]).exits(0);
+    }
+    assert_eq!(scene.watched(), [0; 0]);
+    assert_eq!(drops(&Api::start(&scene.world), 1), ["ci-stale-head"]);
+}
+
+#[test]
+fn with_no_server_following_ends_when_the_pull_request_closes() {
+    let scene = Scene::new();
+    scene.report("test:failure");
+    let mut follower =
+        Talker::start(&mut scene.command(&["pr", "watch", PULL_REQUEST, "--follow"]));
+    assert_eq!(follower.next()["event"], "ci.check_failed");
+    scene.push();
+    scene.report("test:success");
+    assert_eq!(follower.next()["event"], "ci.passed");
+    scene.world.github.hub().pull.is_closed = true;
+    assert_eq!(follower.next()["reason"], "closed");
+    assert_eq!(follower.end(), Some(0));
+    next(&scene, &[]).exits(0).has("/event", "pr.closed");
+}
+
+#[test]
+fn following_goes_on_when_the_server_stops_and_starts_again() {
+    let scene = Scene::new();
+    scene.report("test:failure");
+    let mut api = Api::start(&scene.world);
+    let follower = Talker::start(&mut scene.command(&["pr", "watch", PULL_REQUEST, "--follow"]));
+    assert_eq!(follower.next()["check"], "test");
+    kill_process(Pid::from_child(&api.process), Signal::TERM).unwrap();
+    assert_eq!(wait_for("the server to stop", || api.process.try_wait().unwrap()).code(), Some(0));
+
+    let api = Api::start(&scene.world);
+    scene.announce(&api, "lint:failure");
+    assert_eq!(follower.next()["check"], "lint");
+}

@@ -1,0 +1,86 @@
+//! The `tasks` commands.
+
+use ci_heal_ops::api::{
+    ApproveTask, CancelTask, GetTask, ListTasks, RetryTask, Service, TaskList, TaskView,
+};
+use ci_heal_ops::{Error, Stop, Waiting};
+use ci_heal_types::{Outcome, TaskId};
+
+use crate::arguments::Tasks;
+
+/// What a `tasks` command has to show.
+pub(crate) enum Shown {
+    List(TaskList),
+    Task(TaskView),
+    /// Its outcome decides the exit status.
+    Approved(TaskView),
+}
+
+pub(crate) async fn execute(
+    service: &Service,
+    command: Tasks,
+    instance: Option<String>,
+    stop: &Stop,
+) -> Result<Shown, Error> {
+    Ok(match command {
+        Tasks::List { limit, before } => {
+            Shown::List(stop.guard(list(service, limit, before, instance)).await?)
+        }
+        Tasks::Show { id } => {
+            Shown::Task(stop.guard(service.call(GetTask { id, instance })).await?)
+        }
+        Tasks::Cancel { id } => {
+            Shown::Task(stop.guard(service.call(CancelTask { id, instance })).await?)
+        }
+        Tasks::Retry { id } => {
+            Shown::Task(stop.guard(service.call(RetryTask { id, instance })).await?)
+        }
+        Tasks::Approve { id, apply, wait, .. }
+            if service.server().is_some() || instance.is_some() =>
+        {
+            Shown::Approved(
+                stop.guard(approve_there(service, ApproveTask { id, apply, instance }, wait))
+                    .await?,
+            )
+        }
+        // In-process there may be no worker, so whoever waits also does the observing.
+        Tasks::Approve { id, apply, wait, .. } => {
+            let waiting = if wait { Waiting::Stay } else { Waiting::Return };
+            let report =
+                service.here().await?.ops().approve(TaskId(id), apply, waiting, stop).await?;
+            Shown::Approved(TaskView::of(&report)?)
+        }
+    })
+}
+
+async fn list(
+    service: &Service,
+    limit: u32,
+    before: Option<i64>,
+    instance: Option<String>,
+) -> Result<TaskList, Error> {
+    let page = |limit, before| {
+        service.call(ListTasks { limit: Some(limit), before, instance: instance.clone() })
+    };
+    let mut list = page(limit, before).await?;
+    while list.next.is_some() && list.tasks.len() < limit as usize {
+        let TaskList { tasks, next } = page(limit - list.tasks.len() as u32, list.next).await?;
+        list.tasks.extend(tasks);
+        list.next = next;
+    }
+    Ok(list)
+}
+
+async fn approve_there(
+    service: &Service,
+    approval: ApproveTask,
+    wait: bool,
+) -> Result<TaskView, Error> {
+    let look = GetTask { id: approval.id, instance: approval.instance.clone() };
+    let mut task = service.call(approval).await?;
+    while wait && task.outcome.is_none_or(|outcome| outcome == Outcome::Pending) {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        task = service.call(look.clone()).await?;
+    }
+    Ok(task)
+}

@@ -1,0 +1,197 @@
+//! Webhook deliveries: stored first, then matched to watches and passed through the gate.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use ci_heal_checks::gate::{CheckResult, DropReason, Ledger, Notice, Reading, Webhook};
+use ci_heal_state::Delivery;
+use ci_heal_types::PullRequestRef;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Instance;
+use super::watching::{Depth, warn_of};
+use crate::Error;
+
+const BATCH: u32 = 32;
+/// After this long, another server takes over the deliveries of one that died.
+const LEASE: Duration = Duration::from_secs(30);
+const RECHECK: Duration = Duration::from_secs(1);
+/// The waits double from two seconds, so GitHub has over an hour to come back.
+const MAX_TRIES: u32 = 12;
+
+/// What became of a delivery.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Receipt {
+    /// Whether one with its id was stored before.
+    pub duplicate: bool,
+}
+
+/// The ids of the last delivery that this process stored, and of the last that it has tried to deal with.
+#[derive(Default)]
+pub(super) struct Inbox {
+    received: watch::Sender<i64>,
+    dispatched: watch::Sender<i64>,
+}
+
+/// Deliveries that were all stored before any of the readings began, so that one reading serves them all.
+#[derive(Default)]
+struct Batch {
+    heads: HashMap<PullRequestRef, Option<Reading>>,
+    may_be_green: HashSet<PullRequestRef>,
+}
+
+impl Instance {
+    /// Stores a delivery whose signature is right, and wakes the worker.
+    pub async fn receive(&self, guid: &str, kind: &str, payload: Value) -> Result<Receipt, Error> {
+        let repository = Webhook::repository_of(&payload);
+        let is_served = repository.as_ref().is_some_and(|repository| self.serves(repository));
+        let kept = match is_served && Webhook::is_relevant(kind) {
+            true => payload,
+            false => json!({"repository": {"full_name": repository}}),
+        };
+        let Some(id) = self.store().add_delivery(guid, kind, &kept).await? else {
+            self.log_drop(
+                DropReason::Redelivered,
+                describe(kind, Webhook::parse(kind, kept).as_ref()),
+            )
+            .await?;
+            return Ok(Receipt { duplicate: true });
+        };
+        if let Some(repository) = repository.filter(|_| is_served && wakes_worker(kind, &kept)) {
+            self.ops().wake(&repository).await?;
+        }
+        self.inbox.received.send_modify(|last| *last = id.max(*last));
+        // A short wait slows a flood down, and lets a sender see the effect at once. GitHub allows ten seconds.
+        let mut dispatched = self.inbox.dispatched.subscribe();
+        let _ = timeout(RECHECK, dispatched.wait_for(|last| *last >= id)).await;
+        Ok(Receipt { duplicate: false })
+    }
+
+    pub(super) async fn dispatch_deliveries(&self) {
+        let mut received = self.inbox.received.subscribe();
+        loop {
+            let last = *received.borrow_and_update();
+            warn_of(self.dispatch_due().await);
+            self.inbox.dispatched.send_replace(last);
+            let _ = timeout(RECHECK, received.changed()).await;
+        }
+    }
+
+    async fn dispatch_due(&self) -> Result<(), Error> {
+        loop {
+            let deliveries = self.store().claim_deliveries(BATCH, LEASE).await?;
+            if deliveries.is_empty() {
+                return Ok(());
+            }
+            let mut batch = Batch::default();
+            for delivery in deliveries {
+                let (id, tries) = (delivery.id, delivery.tries.min(MAX_TRIES));
+                match self.dispatch(delivery, &mut batch).await {
+                    Ok(true) => self.store().settle_delivery(id).await?,
+                    unsettled => {
+                        warn_of(unsettled.map(drop));
+                        self.store().defer_delivery(id, Duration::from_secs(1 << tries)).await?;
+                    }
+                }
+            }
+            for reference in &batch.may_be_green {
+                let reading = self.try_read(reference, Depth::Checks).await?;
+                self.pass_gate(reference, reading.as_ref(), &[]).await?;
+            }
+        }
+    }
+
+    /// Says whether the delivery is dealt with.
+    async fn dispatch(&self, delivery: Delivery, batch: &mut Batch) -> Result<bool, Error> {
+        let Delivery { kind, payload, tries, .. } = delivery;
+        let is_foreign = Webhook::repository_of(&payload).is_some_and(|name| !self.serves(&name));
+        let webhook = Webhook::parse(&kind, payload);
+        let notice = describe(&kind, webhook.as_ref());
+        let reason = match webhook {
+            _ if is_foreign => DropReason::NotServed,
+            None if Webhook::is_relevant(&kind) => DropReason::Malformed,
+            None => DropReason::OtherEvent,
+            Some(webhook) => match self.match_watches(&webhook, batch).await? {
+                None if tries < MAX_TRIES => return Ok(false),
+                None => DropReason::HeadUnknown,
+                Some(matches) if matches.is_empty() => DropReason::NoWatch,
+                Some(matches) => {
+                    for reference in matches {
+                        let reading = batch.heads.get(&reference).and_then(Option::as_ref);
+                        self.pass_gate(&reference, reading, webhook.event.as_slice()).await?;
+                        batch.may_be_green.extend(webhook.may_complete.then_some(reference));
+                    }
+                    return Ok(true);
+                }
+            },
+        };
+        self.log_drop(reason, notice).await.map(|()| true)
+    }
+
+    /// The watched pull requests that a webhook is about. Nothing, if that takes a head which GitHub did not tell.
+    ///
+    /// Deliveries come in any order, so only GitHub can say whether a result's commit is the head.
+    async fn match_watches(
+        &self,
+        webhook: &Webhook,
+        batch: &mut Batch,
+    ) -> Result<Option<Vec<PullRequestRef>>, Error> {
+        let commit = webhook.event.as_ref().map(|event| &event.head);
+        let needs_head = webhook
+            .event
+            .as_ref()
+            .is_none_or(|event| event.result.as_ref().is_some_and(CheckResult::is_decisive));
+        let watched: Vec<(u64, Ledger)> = self.store().ledgers(&webhook.repository).await?;
+        let is_named = |(number, ledger): &(u64, Ledger)| {
+            webhook.numbers.contains(number) || commit.is_some_and(|commit| ledger.knows(commit))
+        };
+        // A status names no pull request, so a commit that we have not met may be the new head of any.
+        let is_anyones = needs_head && webhook.numbers.is_empty() && !watched.iter().any(is_named);
+        let mut matches = Vec::new();
+        for (number, ledger) in watched.iter().filter(|candidate| is_anyones || is_named(candidate))
+        {
+            let reference =
+                PullRequestRef { repository: webhook.repository.clone(), number: *number };
+            if needs_head && !batch.heads.contains_key(&reference) {
+                batch
+                    .heads
+                    .insert(reference.clone(), self.try_read(&reference, Depth::Head).await?);
+            }
+            match batch.heads.get(&reference).and_then(Option::as_ref) {
+                None if needs_head && (commit.is_none() || ledger.head() != commit) => {
+                    return Ok(None);
+                }
+                Some(reading) if is_anyones && Some(&reading.head) != commit => {}
+                _ => matches.push(reference),
+            }
+        }
+        Ok(Some(matches))
+    }
+}
+
+/// The worker has nothing to do about a job that is merely queued or running.
+fn wakes_worker(kind: &str, payload: &Value) -> bool {
+    match kind {
+        "push" | "pull_request" => true,
+        "status" => payload["state"] != "pending",
+        _ => payload["action"] == "completed",
+    }
+}
+
+fn describe(kind: &str, webhook: Option<&Webhook>) -> Notice {
+    let pull_request = webhook.and_then(|webhook| {
+        Some(PullRequestRef {
+            repository: webhook.repository.clone(),
+            number: *webhook.numbers.first()?,
+        })
+    });
+    Notice {
+        source: Some(kind.to_owned()),
+        pull_request: pull_request.map(|reference| reference.to_string()),
+        ..webhook.and_then(|webhook| webhook.event.as_ref()).map(Notice::about).unwrap_or_default()
+    }
+}
