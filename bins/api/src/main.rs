@@ -90,6 +90,7 @@ async fn serve(arguments: Arguments) -> Result<(), Error> {
         stop.request();
         result
     };
-    let ((), worked) = tokio::join!(server.run(&stop), work);
+    // On a task of its own, the server answers however busy the worker is.
+    let (_, worked) = tokio::join!(tokio::spawn(server.run(stop.clone())), work);
     Ok(worked?)
 }

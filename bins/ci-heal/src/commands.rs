@@ -58,6 +58,7 @@ impl Invocation<'_> {
             Command::Mcp(isolation) => {
                 let service =
                     Service::new(self.settings(&isolation)?, Arc::new(|_| ()), self.stop.clone())?;
+                warn_of_no_isolation(service.settings());
                 Ok(match ci_heal_server::serve_stdio(service, self.stop).await {
                     Ok(()) => Status::Success,
                     Err(error) => render::error(&error.to_string(), Status::Failed),
@@ -121,11 +122,7 @@ impl Invocation<'_> {
 
     /// For a command that runs the project's code.
     async fn open_to_execute(&self, settings: Settings) -> Result<Ops, Error> {
-        if settings.config.sandbox.backend == Backend::TrustedLocal {
-            render::notice(
-                "trusted-local isolates nothing: the project's code runs as you, with your files and network.",
-            );
-        }
+        warn_of_no_isolation(&settings);
         self.open(settings).await
     }
 
@@ -229,6 +226,14 @@ impl Invocation<'_> {
             },
         }
         Ok(Status::Success)
+    }
+}
+
+fn warn_of_no_isolation(settings: &Settings) {
+    if settings.config.sandbox.backend == Backend::TrustedLocal {
+        render::notice(
+            "trusted-local isolates nothing: the project's code runs as you, with your files and network.",
+        );
     }
 }
 

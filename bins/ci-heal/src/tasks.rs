@@ -1,5 +1,7 @@
 //! The `tasks` commands.
 
+use std::time::{Duration, Instant};
+
 use ci_heal_ops::api::{
     ApproveTask, CancelTask, GetTask, ListTasks, RetryTask, Service, TaskList, TaskView,
 };
@@ -78,8 +80,13 @@ async fn approve_there(
 ) -> Result<TaskView, Error> {
     let look = GetTask { id: approval.id, instance: approval.instance.clone() };
     let mut task = service.call(approval).await?;
-    while wait && task.outcome.is_none_or(|outcome| outcome == Outcome::Pending) {
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    // A server without a worker would never bring the verdict.
+    let (started, patience) = (Instant::now(), service.settings().config.budget.elapsed);
+    while wait
+        && started.elapsed() < patience
+        && task.outcome.is_none_or(|outcome| outcome == Outcome::Pending)
+    {
+        tokio::time::sleep(Duration::from_secs(1)).await;
         task = service.call(look.clone()).await?;
     }
     Ok(task)

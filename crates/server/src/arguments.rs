@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
 use ci_heal_ops::api::{Problem, ProblemKind};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use url::form_urlencoded;
+
+use crate::answer::Refusal;
 
 /// The most bytes in a call, be it REST or MCP.
 pub(crate) const MAX_CALL: usize = 8 << 20;
@@ -27,6 +30,12 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem
         Ok(Err(error)) => Err(wrong(format!("the body cannot be read: {error}"))),
         Err(_) => Err(ProblemKind::Timeout.because("the body took more than 30 seconds to arrive")),
     }
+}
+
+/// Reads the body ahead of a service that would wait for it without end.
+pub(crate) async fn with_whole_body(request: Request) -> Result<Request, Refusal> {
+    let (head, body) = request.into_parts();
+    Ok(Request::from_parts(head, read_body(body, MAX_CALL).await?.into()))
 }
 
 pub(crate) fn wrong(message: impl Display) -> Problem {

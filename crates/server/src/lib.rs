@@ -14,7 +14,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use axum::routing::get;
+use axum::routing::{any_service, get};
 use axum::{Json, Router, middleware};
 use ci_heal_ops::Stop;
 use ci_heal_ops::api::{Advertisement, ApiToken, Instance};
@@ -87,7 +87,11 @@ impl Server {
 
         let for_token_holders = rest::router(&instance)
             .route("/openapi.json", get(async || Json(openapi())))
-            .route_service("/mcp", mcp::over_http(&instance))
+            .route(
+                "/mcp",
+                any_service(mcp::over_http(&instance))
+                    .layer(middleware::map_request(arguments::with_whole_body)),
+            )
             .fallback(answer::no_route)
             .method_not_allowed_fallback(answer::wrong_method)
             .layer(middleware::from_fn_with_state(Arc::clone(&access), access::require_token))
@@ -102,8 +106,9 @@ impl Server {
     }
 
     /// Answers requests and attends to watches, until a stop is asked for.
-    pub async fn run(self, stop: &Stop) {
+    pub async fn run(self, stop: Stop) {
         let Self { listener, router, instance, advertisement, .. } = self;
+        let stop = &stop;
         let withdraw = async move {
             stop.requested().await;
             drop(advertisement);

@@ -8,6 +8,8 @@ use crate::backend::Access;
 use crate::watches::milliseconds;
 use crate::{Error, Store};
 
+pub(crate) const SETTLE: &str = "UPDATE deliveries SET due_at = NULL, payload = NULL WHERE id = $1";
+
 /// A delivery that has not been dealt with.
 #[derive(Clone, Debug)]
 pub struct Delivery {
@@ -59,11 +61,11 @@ impl Store {
             .collect()
     }
 
-    /// Marks a delivery as dealt with.
-    pub async fn settle_delivery(&self, id: i64) -> Result<(), Error> {
+    /// Marks a delivery as dealt with, and logs the event that says how.
+    pub async fn settle_delivery(&self, id: i64, kind: &str, data: &Value) -> Result<(), Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
-        let sql = "UPDATE deliveries SET due_at = NULL, payload = NULL WHERE id = $1";
-        transaction.execute(sql, json!([id])).await?;
+        transaction.execute(SETTLE, json!([id])).await?;
+        transaction.record(None, kind, data).await?;
         transaction.commit().await
     }
 

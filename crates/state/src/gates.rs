@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::backend::{Access, Transaction};
+use crate::deliveries::SETTLE;
 use crate::watches::{key, milliseconds};
 use crate::{Error, Store, WatchId};
 
@@ -46,9 +47,11 @@ impl Store {
     }
 
     /// Hands a pull request's counts and live watches to `decide`, and saves them with its events, all or nothing.
+    /// The delivery that this `settles` is part of that, so a crash cannot have it judged twice.
     pub async fn pass_gate<L, W>(
         &self,
         pull_request: &PullRequestRef,
+        settles: Option<i64>,
         decide: impl FnOnce(&mut L, &[WatchId], &mut [W]) -> Vec<GateEvent>,
     ) -> Result<(), Error>
     where
@@ -93,6 +96,9 @@ impl Store {
                 let sql = "UPDATE watches SET has_ended = 1 WHERE id = $1";
                 transaction.execute(sql, json!([recipient])).await?;
             }
+        }
+        if let Some(delivery) = settles {
+            transaction.execute(SETTLE, json!([delivery])).await?;
         }
         transaction.commit().await
     }

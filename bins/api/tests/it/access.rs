@@ -94,7 +94,7 @@ fn another_host_or_origin_is_refused_even_with_the_token() {
 fn a_body_that_is_too_large_is_refused_before_it_is_read() {
     let scene = Scene::new();
     let api = Api::start(&scene.world);
-    for (path, mebibytes) in [("/api/v1/diagnoses", 8), ("/webhooks/github", 25)] {
+    for (path, mebibytes) in [("/api/v1/diagnoses", 8), ("/mcp", 8), ("/webhooks/github", 25)] {
         let mut stream = TcpStream::connect(&api.url["http://".len()..]).unwrap();
         let (length, signature) = ((mebibytes << 20) + 1, signature(b""));
         let head = format!(

@@ -83,6 +83,27 @@ fn a_failed_read_is_logged_and_the_next_pull_request_is_still_read() {
 }
 
 #[test]
+fn a_spent_quota_is_reported_and_waited_out() {
+    let scene = Scene::new();
+    let api = Api::start(&scene.world);
+    watch(&api);
+    scene.world.github.hub().faults.push(("pulls".into(), 429));
+    let errors = logged(&api, "poll.item_error", 1);
+    assert!(text(&errors[0]["reason"]).contains("rate limit"), "{errors:?}");
+
+    let control = Scene::new();
+    let clock = Api::start(&control.world);
+    watch(&clock);
+    control.wait_for_a_poll();
+    control.wait_for_a_poll();
+    let times: Vec<i64> = logged(&api, "poll.item_error", 1)
+        .iter()
+        .map(|error| error["at"].as_i64().unwrap())
+        .collect();
+    assert!(times.windows(2).all(|pair| pair[1] - pair[0] > 30_000), "{times:?}");
+}
+
+#[test]
 fn nothing_is_read_while_polling_is_off_or_nobody_watches() {
     let [off, unwatched, control] = [Scene::unpolled(""), Scene::new(), Scene::new()];
     let apis = [&off, &unwatched, &control].map(|scene| Api::start(&scene.world));

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use ci_heal_state::Store;
 use ci_heal_testkit::{Api, Ci, JobResult, PULL_REQUEST, Project, Ran, RunResult, World, wait_for};
 use serde_json::{Value, json};
 
@@ -120,14 +121,16 @@ impl Scene {
         wait_for("two polls", || (self.requests("/check-runs") >= before + 2).then_some(()));
     }
 
+    /// Looks into the store, as a worker would.
+    pub(crate) fn in_store<T>(&self, look: impl AsyncFnOnce(Store) -> T) -> T {
+        let path = self.world.path("data/store.sqlite");
+        let work = async { look(Store::open(&path).await.unwrap()).await };
+        ci_heal_ops::process::block_on(Some(1), work).unwrap()
+    }
+
     /// The pull requests that the built-in healer is told to keep off.
     pub(crate) fn watched(&self) -> Vec<u64> {
-        let read = async {
-            let store =
-                ci_heal_state::Store::open(&self.world.path("data/store.sqlite")).await.unwrap();
-            store.watched(&"Acme/App".parse().unwrap()).await.unwrap()
-        };
-        ci_heal_ops::process::block_on(Some(1), read).unwrap()
+        self.in_store(async |store| store.watched(&"Acme/App".parse().unwrap()).await.unwrap())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Taking deliveries.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ci_heal_testkit::{Api, signature};
 use serde_json::{Value, json};
@@ -98,6 +99,26 @@ fn an_answered_delivery_survives_a_kill_and_an_outage() {
         api.deliver_bytes("kept", "check_run", JSON, payload.as_bytes()).is(200)["duplicate"],
         true
     );
+}
+
+#[test]
+fn a_finished_job_makes_its_repository_due_for_the_worker_at_once() {
+    let scene = Scene::new();
+    let api = Api::start(&scene.world);
+    let roster =
+        scene.in_store(async |store| store.enrol(&["acme/app".parse().unwrap()]).await.unwrap());
+    let takes_a_turn = || {
+        scene.in_store(async |store| {
+            let turn = store.claim_poll(&roster, None, Duration::from_secs(3600)).await.unwrap();
+            let Some(turn) = turn else { return false };
+            store.finish_poll(&turn, Ok(&Value::Null), None).await.is_ok()
+        })
+    };
+    assert!(takes_a_turn());
+    scene.announce(&api, "test");
+    assert!(!takes_a_turn());
+    scene.announce(&api, "test:failure");
+    assert!(takes_a_turn());
 }
 
 /// One push with five jobs, each in a workflow of its own, as the 25 deliveries that GitHub sends.

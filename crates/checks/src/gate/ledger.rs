@@ -106,6 +106,11 @@ impl Ledger {
         self.failed_on.keys().any(|name| results.iter().all(|result| result.name != *name))
     }
 
+    /// A check that a green head does not have was renamed or removed, and will never pass.
+    pub(super) fn forget_absent(&mut self, results: &[CheckResult]) {
+        self.failed_on.retain(|name, _| results.iter().any(|result| result.name == *name));
+    }
+
     fn failures(&self) -> BTreeMap<String, BTreeSet<CommitId>> {
         let names = self.failed_on.keys().chain(self.standings.keys());
         let all = names.map(|name| (name.clone(), self.failures_of(name)));

@@ -133,8 +133,11 @@ fn settled_verdict(ledger: &mut Ledger, reading: &Reading, is_latest: bool) -> O
         Verdict::Unsettled => false,
         Verdict::Stalled(_) => has_waited,
         Verdict::Passed => {
-            ledger.record_green(&reading.results)
-                && (has_waited || !ledger.misses_a_failed_check(&reading.results))
+            let is_green = ledger.record_green(&reading.results);
+            if is_green && has_waited {
+                ledger.forget_absent(&reading.results);
+            }
+            is_green && !ledger.misses_a_failed_check(&reading.results)
         }
     };
     is_settled.then_some(verdict)

@@ -161,6 +161,11 @@ impl Notice {
         }
     }
 
+    /// The same event as one that woke nobody.
+    pub fn dropped(self, reason: DropReason) -> Self {
+        Self { reason: Some(reason.code().to_owned()), prompt: None, ..self }
+    }
+
     pub(super) fn new(
         decision: Decision,
         rules: Rules,

@@ -227,6 +227,20 @@ fn green_is_not_believed_against_a_later_failure_or_before_the_failed_check_repo
 }
 
 #[test]
+fn a_failed_check_that_is_gone_delays_one_pass_only() {
+    let mut story = Story::new(3);
+    let failure = story.result("old name", 1, Conclusion::Failure);
+    story.hear(&failure);
+    story.head += 1;
+    let seen = [story.result("new name", 1, Conclusion::Success)];
+    assert_eq!(story.look(Verdict::Passed, &seen), []);
+    story.now += PATIENCE;
+    assert_eq!(story.look(Verdict::Passed, &seen), [Decision::Passed]);
+    story.head += 1;
+    assert_eq!(story.look(Verdict::Passed, &seen), [Decision::Passed]);
+}
+
+#[test]
 fn each_way_of_standing_still_has_its_name() {
     let run = |status: &str, conclusion: Option<&str>| {
         serde_json::from_value(

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use ci_heal_checks::gate::{CheckResult, DropReason, Ledger, Notice, Reading, Webhook};
+use ci_heal_checks::gate::{CheckResult, Decision, DropReason, Ledger, Notice, Reading, Webhook};
 use ci_heal_state::Delivery;
 use ci_heal_types::PullRequestRef;
 use schemars::JsonSchema;
@@ -91,7 +91,7 @@ impl Instance {
             for delivery in deliveries {
                 let (id, tries) = (delivery.id, delivery.tries.min(MAX_TRIES));
                 match self.dispatch(delivery, &mut batch).await {
-                    Ok(true) => self.store().settle_delivery(id).await?,
+                    Ok(true) => {}
                     unsettled => {
                         warn_of(unsettled.map(drop));
                         self.store().defer_delivery(id, Duration::from_secs(1 << tries)).await?;
@@ -100,14 +100,14 @@ impl Instance {
             }
             for reference in &batch.may_be_green {
                 let reading = self.try_read(reference, Depth::Checks).await?;
-                self.pass_gate(reference, reading.as_ref(), &[]).await?;
+                self.pass_gate(reference, reading.as_ref(), &[], None).await?;
             }
         }
     }
 
-    /// Says whether the delivery is dealt with.
+    /// Says whether the delivery is settled.
     async fn dispatch(&self, delivery: Delivery, batch: &mut Batch) -> Result<bool, Error> {
-        let Delivery { kind, payload, tries, .. } = delivery;
+        let Delivery { id, kind, payload, tries } = delivery;
         let is_foreign = Webhook::repository_of(&payload).is_some_and(|name| !self.serves(&name));
         let webhook = Webhook::parse(&kind, payload);
         let notice = describe(&kind, webhook.as_ref());
@@ -120,16 +120,24 @@ impl Instance {
                 None => DropReason::HeadUnknown,
                 Some(matches) if matches.is_empty() => DropReason::NoWatch,
                 Some(matches) => {
-                    for reference in matches {
+                    let last = matches.len() - 1;
+                    for (index, reference) in matches.into_iter().enumerate() {
                         let reading = batch.heads.get(&reference).and_then(Option::as_ref);
-                        self.pass_gate(&reference, reading, webhook.event.as_slice()).await?;
+                        self.pass_gate(
+                            &reference,
+                            reading,
+                            webhook.event.as_slice(),
+                            (index == last).then_some(id),
+                        )
+                        .await?;
                         batch.may_be_green.extend(webhook.may_complete.then_some(reference));
                     }
                     return Ok(true);
                 }
             },
         };
-        self.log_drop(reason, notice).await.map(|()| true)
+        self.store().settle_delivery(id, Decision::DROPPED, &json!(notice.dropped(reason))).await?;
+        Ok(true)
     }
 
     /// The watched pull requests that a webhook is about. Nothing, if that takes a head which GitHub did not tell.

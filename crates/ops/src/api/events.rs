@@ -90,7 +90,6 @@ impl Instance {
     }
 
     pub(super) async fn log_drop(&self, reason: DropReason, notice: Notice) -> Result<(), Error> {
-        let reason = Some(reason.code().to_owned());
-        self.log(Decision::DROPPED, Notice { reason, prompt: None, ..notice }).await
+        self.log(Decision::DROPPED, notice.dropped(reason)).await
     }
 }

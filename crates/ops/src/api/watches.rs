@@ -114,7 +114,7 @@ impl Operation for CreateWatch {
             store.delete_watch(watch.id).await?;
         }
         let reading = reading?;
-        instance.pass_gate(&reference, Some(&reading), &reading.events(&reference)).await?;
+        instance.pass_gate(&reference, Some(&reading), &reading.events(&reference), None).await?;
         if !is_new {
             for stale in store.withdraw_events(watch.id, &reading.head).await? {
                 instance.log_drop(DropReason::StaleHead, Event::from(stale).notice).await?;

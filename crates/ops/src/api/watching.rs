@@ -15,7 +15,9 @@ use crate::Error;
 /// How often the store is asked whether something is due.
 pub(super) const TICK: Duration = Duration::from_millis(500);
 const POLLS_AT_ONCE: usize = 8;
-const READING_PATIENCE: Duration = Duration::from_secs(60);
+/// Deliveries queue up behind a reading of the head, and can be tried again.
+const HEAD_PATIENCE: Duration = Duration::from_secs(15);
+const CHECKS_PATIENCE: Duration = Duration::from_secs(90);
 const TIDY_EVERY: Duration = Duration::from_secs(600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -66,7 +68,7 @@ impl Instance {
         }
         match self.try_read(reference, Depth::Checks).await? {
             Some(reading) => {
-                self.pass_gate(reference, Some(&reading), &reading.events(reference)).await
+                self.pass_gate(reference, Some(&reading), &reading.events(reference), None).await
             }
             None => Ok(()),
         }
@@ -79,12 +81,10 @@ impl Instance {
     ) -> Result<Reading, Error> {
         let client = self.ops().connect().await?;
         let reading = match depth {
-            Depth::Head => timeout(READING_PATIENCE, Reading::of_head(&client, reference)).await,
-            Depth::Checks => {
-                timeout(READING_PATIENCE, Reading::of_checks(&client, reference)).await
-            }
+            Depth::Head => timeout(HEAD_PATIENCE, Reading::of_head(&client, reference)).await,
+            Depth::Checks => timeout(CHECKS_PATIENCE, Reading::of_checks(&client, reference)).await,
         };
-        let late = ci_heal_github::Error::Unreachable("no answer within a minute".to_owned());
+        let late = ci_heal_github::Error::Unreachable("it took too long to answer".to_owned());
         Ok(reading.unwrap_or(Err(late))?)
     }
 
@@ -116,11 +116,12 @@ impl Instance {
         reference: &PullRequestRef,
         reading: Option<&Reading>,
         events: &[CiEvent],
+        settles: Option<i64>,
     ) -> Result<(), Error> {
         let config = &self.ops().settings.config.gate;
         let rules = Rules { autofix: config.autofix, max_attempts: config.max_attempts as usize };
         let mut has_news = false;
-        let passing = self.store().pass_gate(reference, |ledger, ids, watchers| {
+        let passing = self.store().pass_gate(reference, settles, |ledger, ids, watchers| {
             let dispatches = gate::judge(rules, ledger, watchers, reading, events).into_iter();
             let events: Vec<_> =
                 dispatches.map(|dispatch| stored(ids[dispatch.watcher], dispatch)).collect();
