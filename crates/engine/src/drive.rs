@@ -1,162 +1,37 @@
-//! Opens tasks, and takes them through their stages under a lease.
+//! Takes a task through its stages under a lease.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use ci_heal_proof::Proof;
-use ci_heal_state::{Checkpoint, Lease, NewTask};
-use ci_heal_types::{Outcome, PullRequestRef, Stage, Target, TaskId};
+use ci_heal_state::{Checkpoint, Lease, Needs};
+use ci_heal_types::{Outcome, Stage, Target, TaskId};
 use serde_json::json;
+use tokio::sync::Mutex;
 
 use crate::stages::{Finding, Work};
 use crate::{Ending, Engine, Error, Happened, Next, Progress, Request, Task, TaskState, next};
 
 const CLAIM_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a write to GitHub may take to finish after a request to stop.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// How far one lease takes a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Up to the first stage that runs the project's code.
+    Requests,
+    /// Until it ends or must wait.
+    Everything,
+}
 
 impl Engine {
-    /// A task as it was last saved.
-    pub async fn task(&self, id: TaskId) -> Result<Task, Error> {
-        let missing = || {
-            Error::WrongState(format!(
-                "there is no task {id}; `ci-heal tasks list` shows those that there are"
-            ))
-        };
-        self.store.task(id).await?.ok_or_else(missing)?.try_into()
-    }
-
-    /// A new task for a folder.
-    pub async fn open_folder(&self, path: PathBuf, request: Request) -> Result<TaskId, Error> {
-        let target = path.display().to_string();
-        if let Some(earlier) = self
-            .store
-            .latest_task(&target)
-            .await?
-            .filter(|task| task.outcome.is_none() && task.stage != Stage::Collect)
-            && let Some(lease) = self.store.claim(earlier.id, self.config.worker.lease).await?
-        {
-            self.store.release(&lease).await?;
-            self.end(earlier.id, Ending::interrupted("its process was killed")).await?;
-        }
-        let key =
-            format!("{target}@{}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
-        let checkpoint = serde_json::to_value(TaskState::new(Target::Local(path), None, request))?;
-        Ok(self.store.ensure_task(NewTask { key, target, repository: None, checkpoint }).await?)
-    }
-
-    /// The task for a pull request as it stands: one that waits for GitHub's verdict on it, or the one for its head.
-    pub async fn open_pull_request(
-        &self,
-        reference: PullRequestRef,
-        request: Request,
-    ) -> Result<TaskId, Error> {
-        let client = self.github()?;
-        let head = client.pull_request(&reference).await?.head.sha;
-        let target = format!("{}/{reference}", client.host().name()).to_lowercase();
-        let mut state =
-            TaskState::new(Target::PullRequest(reference), Some(head.clone()), request.clone());
-        let mut resumed = None;
-        if let Some(latest) =
-            self.store.latest_task(&target).await?.map(Task::try_from).transpose()?
-        {
-            let is_current = latest.state.head.as_ref() == Some(&head)
-                || latest.state.commit.as_ref() == Some(&head);
-            match &latest.state.ending {
-                // A run that died after its push did not get to note the commit.
-                None if is_current || latest.stage == Stage::Publish => resumed = Some(latest.id),
-                None => self.end(latest.id, Ending::head_changed(Some(&head))).await?,
-                Some(ending) if is_current && ending.reason == Ending::NEXT_CYCLE => {
-                    state.started_at = latest.state.started_at
-                }
-                Some(_) => {}
-            }
-        }
-        let new = NewTask {
-            key: format!("{target}@{head}"),
-            target,
-            repository: None,
-            checkpoint: serde_json::to_value(&state)?,
-        };
-        let id = match resumed {
-            Some(id) => id,
-            None => self.store.ensure_task(new).await?,
-        };
-        self.amend(id, |task| {
-            task.state.request = request;
-            // A person who asks again gets another look, with the candidates that are left. A pushed fix is never made twice.
-            if task.state.commit.is_none() && task.state.ending.is_some() {
-                task.reopen_at(Stage::Collect);
-            }
-            Ok(())
-        })
-        .await?;
-        Ok(id)
-    }
-
-    /// Lets the patch of a task that waits for approval through. [`advance`](Self::advance) then publishes it.
-    pub async fn approve(&self, id: TaskId) -> Result<(), Error> {
-        self.amend(id, |task| {
-            let is_waiting = task.state.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::NeedsApproval);
-            if !is_waiting || task.state.chosen.is_none() || task.state.commit.is_some() {
-                return Err(Error::WrongState(format!("task {id} has no patch that waits for approval; `ci-heal tasks show {id}` says where it stands")));
-            }
-            (task.state.is_approved, task.state.request.dry_run) = (true, false);
-task.reopen_at(Stage::Publish);
-            Ok(())
-        })
-        .await
-    }
-
-    /// Ends an open task.
-    pub async fn cancel(&self, id: TaskId) -> Result<(), Error> {
-        self.end(id, Ending::interrupted("a person cancelled it")).await
-    }
-
-    /// Takes up a task that has ended.
-    pub async fn retry(&self, id: TaskId) -> Result<(), Error> {
-        self.amend(id, |task| {
-            task.reopen_at(if task.state.commit.is_some() {
-                Stage::Observe
-            } else {
-                Stage::Collect
-            });
-            Ok(())
-        })
-        .await
-    }
-
-    /// What is left of a pull request's elapsed budget.
+    /// What is left of a task's time.
     pub fn time_left(&self, state: &TaskState) -> Duration {
         Work::new(self, None).time_left(state).unwrap_or(Duration::MAX)
     }
 
-    /// Ends a task that is still open.
-    pub async fn end(&self, id: TaskId, ending: Ending) -> Result<(), Error> {
-        self.amend(id, |task| {
-            task.state.ending.get_or_insert(ending);
-            task.stage = Stage::Outcome;
-            Ok(())
-        })
-        .await
-    }
-
-    async fn amend(
-        &self,
-        id: TaskId,
-        change: impl FnOnce(&mut Task) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let lease = self.claim(id).await?;
-        let amended = async {
-            let mut task = self.task(id).await?;
-            change(&mut task)?;
-            self.save(&lease, &task, Duration::ZERO, None).await
-        };
-        let amended = amended.await;
-        self.store.release(&lease).await?;
-        amended
-    }
-
     /// Waits for the task's lease. A worker that died holds it until it runs out.
-    async fn claim(&self, id: TaskId) -> Result<Lease, Error> {
+    pub(crate) async fn claim(&self, id: TaskId) -> Result<Lease, Error> {
         loop {
             if let Some(lease) = self.store.claim(id, self.config.worker.lease).await? {
                 return Ok(lease);
@@ -170,30 +45,27 @@ task.reopen_at(Stage::Publish);
         }
     }
 
-    async fn save(
+    pub(crate) async fn save(
         &self,
         lease: &Lease,
         task: &Task,
         wait: Duration,
         event: Option<serde_json::Value>,
     ) -> Result<(), Error> {
-        let outcome = task.state.ending.as_ref().map(|ending| ending.outcome);
-        let (state, event) =
-            (serde_json::to_value(&task.state)?, event.map(|data| ("stage.finished", data)));
-        Ok(self
-            .store
-            .save(
-                lease,
-                Checkpoint {
-                    stage: task.stage,
-                    outcome,
-                    state,
-                    needs: Default::default(),
-                    wait,
-                    event,
-                },
-            )
-            .await?)
+        let checkpoint = Checkpoint {
+            stage: task.stage,
+            outcome: task
+                .state
+                .ending
+                .as_ref()
+                .filter(|_| !task.is_open)
+                .map(|ending| ending.outcome),
+            state: serde_json::to_value(&task.state)?,
+            needs: if task.stage.runs_code() { task.state.needs } else { Needs::Nothing },
+            wait,
+            event: event.map(|data| ("stage.finished", data)),
+        };
+        Ok(self.store.save(lease, checkpoint).await?)
     }
 
     /// Runs a task's stages until it ends or must wait, or until `stop` resolves. Whatever is running then is ended,
@@ -205,46 +77,97 @@ task.reopen_at(Stage::Publish);
             lease = self.claim(id) => lease?,
             () = &mut stop => return self.task(id).await,
         };
-        let renew = async {
-            loop {
-                tokio::time::sleep(self.config.worker.lease / 3).await;
-                self.store.renew(&lease).await?;
-            }
-        };
-        let advanced = tokio::select! {
-            result = self.run_stages(&lease) => result,
-            lost = renew => lost,
-            () = stop => Ok(()),
-        };
+        let advanced = self.drive(&lease, Reach::Everything, stop).await;
         let released = self.store.release(&lease).await;
         advanced.and(released.map_err(Error::from))?;
         self.task(id).await
     }
 
-    async fn run_stages(&self, lease: &Lease) -> Result<(), Error> {
+    pub(crate) async fn drive(
+        &self,
+        lease: &Lease,
+        reach: Reach,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        // A stage that writes to GitHub checks the lease itself, and is left to tidy up after a write that raced.
+        let writing = Mutex::new(());
+        let renew = async {
+            loop {
+                tokio::time::sleep(self.config.worker.lease / 3).await;
+                // A store that is away for a moment has given the task to nobody else.
+                if let Err(lost @ ci_heal_state::Error::LeaseLost(_)) =
+                    self.store.renew(lease).await
+                {
+                    let _finished = writing.lock().await;
+                    return Err(lost.into());
+                }
+            }
+        };
+        let stop = async {
+            stop.await;
+            drop(tokio::time::timeout(GRACE, writing.lock()).await);
+        };
+        tokio::select! {
+            result = self.run_stages(lease, reach, &writing) => result,
+            lost = renew => lost,
+            () = stop => Ok(()),
+        }
+    }
+
+    async fn run_stages(
+        &self,
+        lease: &Lease,
+        reach: Reach,
+        writing: &Mutex<()>,
+    ) -> Result<(), Error> {
         let mut task = self.task(lease.task()).await?;
+        task.skip_idle_time();
+        if task.stage.runs_code() && std::mem::take(&mut task.state.is_clock_stopped) {
+            // From here its time counts, even if it should bring the worker down.
+            task.state.waiting_for = None;
+            self.save(lease, &task, Duration::ZERO, None).await?;
+        }
         let mut work = Work::new(self, Some(lease));
-        while task.state.ending.is_none() {
+        while task.is_open {
             let (stage, started) = (task.stage, Instant::now());
+            let _writing = if stage >= Stage::Publish { Some(writing.lock().await) } else { None };
+            (task.state.waiting_for, task.state.is_clock_stopped) = (None, false);
+            if stage == Stage::Outcome {
+                Box::pin(work.conclude(&mut task.state)).await?;
+                task.is_open = false;
+                self.save(lease, &task, Duration::ZERO, None).await?;
+                let Some(Ending { outcome, reason, message }) = task.state.ending else { break };
+                tracing::info!(%outcome, reason, detail = ?message, "ended");
+                break;
+            }
             let Finding { happened, summary } =
                 self.run_stage(&mut work, stage, &mut task.state).await?;
             let event = json!({"stage": stage, "summary": summary, "milliseconds": started.elapsed().as_millis() as u64});
-            task.state.waiting_for = None;
+            // Reproducing again after each fault in a later stage is no progress.
+            if !stage.runs_code() {
+                task.state.faults = 0;
+            }
             match next(stage, happened) {
                 Next::Run(following) => task.stage = following,
                 Next::End(ending) => {
                     (task.stage, task.state.ending) = (Stage::Outcome, Some(ending))
                 }
                 Next::Wait => {
-                    let wait =
-                        work.time_left(&task.state).map_or(self.config.poll.interval, |left| {
-                            left.min(self.config.poll.interval)
-                        });
+                    tracing::debug!(%stage, what = ?summary, "waiting");
                     task.state.waiting_for = Some(summary);
-                    return self.save(lease, &task, wait, None).await;
+                    return self.save(lease, &task, work.next_look(&task.state), None).await;
                 }
             }
+            let is_handed_on = reach == Reach::Requests && task.stage.runs_code();
+            if is_handed_on {
+                (task.state.waiting_for, task.state.is_clock_stopped) =
+                    (Some("a free worker".to_owned()), true);
+            }
             self.save(lease, &task, Duration::ZERO, Some(event)).await?;
+            tracing::info!(%stage, ?summary, "finished");
+            if is_handed_on {
+                break;
+            }
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use ci_heal_policy::format_duration;
 use ci_heal_proof::{JobEvidence, JobStatus};
 use ci_heal_repair::ModelError;
-use ci_heal_types::{CommitId, Diagnosis, Failure, Outcome, Violation};
+use ci_heal_types::{CommitId, Diagnosis, Failure, Outcome, Stage, Violation};
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, count};
+use crate::{Attempt, OPT_OUT_LABEL, count};
 
 /// An outcome, a short code for its reason, and what to do next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,39 @@ fn last_words(diagnosis: Option<&Diagnosis>) -> String {
 impl Ending {
     /// The reason of a task whose commit failed in CI, and which the next cycle follows.
     pub const NEXT_CYCLE: &str = "fix_failed_in_ci";
+
+    pub(crate) const CANCELLED: &str = "by_request";
+    pub(crate) const DRAFT: &str = "draft";
+    pub(crate) const OBSOLETE: &str = "repair_obsolete";
+    const PASSED_ON_RERUN: &str = "passed_on_rerun";
+
+    /// Whether the target's checks pass.
+    pub fn is_green(&self) -> bool {
+        matches!(self.outcome, Outcome::Healed | Outcome::AlreadyGreen)
+            || self.reason == Self::PASSED_ON_RERUN
+    }
+
+    /// Whether it is worth a first comment: GitHub's own page does not say as much already.
+    pub(crate) fn is_news(&self) -> bool {
+        let is_plain_to_see = matches!(
+            self.reason.as_str(),
+            "external_check" | "run_awaits_approval" | "workflow_invalid"
+        );
+        !(self.is_green() || is_plain_to_see || self.outcome == Outcome::NoChecks)
+    }
+
+    /// Whether it came from something around the commit, which may have changed since.
+    pub(crate) fn is_circumstantial(&self) -> bool {
+        matches!(
+            self.reason.as_str(),
+            "dry_run"
+                | "head_changed"
+                | "opted_out"
+                | "pull_request_closed"
+                | "repair_open"
+                | "watched"
+        )
+    }
 
     fn new(outcome: Outcome, reason: &str, message: impl Into<String>) -> Self {
         Self { outcome, reason: reason.to_owned(), message: message.into() }
@@ -375,7 +408,8 @@ impl Ending {
             Outcome::PublishRefused,
             reason,
             format!(
-                "Nothing was pushed: {why}. The patch is kept: apply it with `git apply`, and push it yourself."
+                "Nothing was pushed: {}. The patch is kept, and `ci-heal tasks show` prints it: apply it with `git apply`, and push it yourself.",
+                ci_heal_diagnose::redact(why)
             ),
         )
     }
@@ -397,5 +431,126 @@ impl Ending {
                 some_of(names)
             ),
         )
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(
+            Outcome::Cancelled,
+            Self::CANCELLED,
+            "A person cancelled it. `ci-heal tasks retry` takes it up again.",
+        )
+    }
+
+    pub(crate) fn watched() -> Self {
+        Self::new(
+            Outcome::Cancelled,
+            "watched",
+            "A coding agent is watching this pull request, so the repair is left to it.",
+        )
+    }
+
+    pub(crate) fn opted_out() -> Self {
+        Self::new(
+            Outcome::Cancelled,
+            "opted_out",
+            format!(
+                "The pull request is labelled {OPT_OUT_LABEL}. Remove the label to have it healed."
+            ),
+        )
+    }
+
+    pub(crate) fn passed_on_rerun(failures: &[Failure]) -> Self {
+        let names = some_of(failures.iter().map(|failure| &failure.name));
+        Self::new(
+            Outcome::Flaky,
+            Self::PASSED_ON_RERUN,
+            format!(
+                "{names} failed, and then passed on the same commit. That is a flake, so nothing was edited."
+            ),
+        )
+    }
+
+    pub(crate) fn fix_removed() -> Self {
+        let message = "Our fix was forced off this branch, and the same commit is not repaired twice. Restore the fix, or push one of your own.";
+        Self::new(Outcome::BudgetExhausted, "fix_removed", message)
+    }
+
+    pub(crate) fn expired(lifetime: Duration, doing: &str) -> Self {
+        Self::new(
+            Outcome::Expired,
+            "lifetime",
+            format!(
+                "The lifetime of {} ended while {doing}. budget.lifetime sets it.",
+                format_duration(lifetime)
+            ),
+        )
+    }
+
+    pub(crate) fn invalid_policy(error: &str) -> Self {
+        Self::new(
+            Outcome::Unsupported,
+            "policy_invalid",
+            format!(
+                "The repository's policy cannot be used: {error}. Mend it on the default branch."
+            ),
+        )
+    }
+
+    pub(crate) fn kept_failing(stage: Stage, error: &str) -> Self {
+        let message = format!(
+            "ci-heal's own {stage} stage kept failing: {error}. Mend that, then use `ci-heal tasks retry`."
+        );
+        Self::new(Outcome::Infrastructure, "retries_exhausted", message)
+    }
+
+    pub(crate) fn repair_open(number: u64) -> Self {
+        Self::new(
+            Outcome::Superseded,
+            "repair_open",
+            format!("Pull request #{number} already repairs this failure. Merge that one."),
+        )
+    }
+
+    pub(crate) fn repair_declined(number: u64) -> Self {
+        let message = format!(
+            "A person closed pull request #{number}, so this failure gets no other until the branch has been green."
+        );
+        Self::new(Outcome::Cancelled, "repair_declined", message)
+    }
+
+    pub(crate) fn repair_taken_over(number: u64) -> Self {
+        Self::new(
+            Outcome::Superseded,
+            "repair_taken_over",
+            format!("A person pushed to pull request #{number}, so it is theirs to finish."),
+        )
+    }
+
+    pub(crate) fn repair_branch_taken(branch: &str) -> Self {
+        Self::new(
+            Outcome::Superseded,
+            "repair_taken_over",
+            format!("The branch {branch} already holds another commit, which stands."),
+        )
+    }
+
+    pub(crate) fn repair_obsolete(why: &str) -> Self {
+        Self::new(Outcome::Superseded, Self::OBSOLETE, format!("The repair is withdrawn: {why}."))
+    }
+
+    pub(crate) fn not_opened(branch: &str, error: &str) -> Self {
+        let message = format!(
+            "The fix is pushed to {branch}, but no pull request could be opened: {error}. Open one yourself."
+        );
+        Self::new(Outcome::PublishRefused, "pull_request_refused", message)
+    }
+
+    pub(crate) fn merge_fails(commit: &CommitId, names: &[String]) -> Self {
+        let message = format!(
+            "The fix is merged, but CI fails on {}: {}. That commit is judged afresh.",
+            commit.short(),
+            some_of(names)
+        );
+        Self::new(Outcome::Superseded, "merged_commit_fails", message)
     }
 }

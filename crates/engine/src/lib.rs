@@ -3,12 +3,20 @@
 //! A stage does one bounded piece of work and says what happened. [`next`] decides what follows, and each result is
 //! saved under the task's lease before the next stage starts.
 
+mod bench;
+mod collector;
 mod drive;
 mod ending;
+mod ledger;
 mod machine;
+mod markdown;
+mod place;
+mod queue;
+mod repairs;
 mod source;
 mod stages;
 mod task;
+mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,12 +26,19 @@ use ci_heal_policy::Config;
 use ci_heal_repair::{Agent, Model};
 use ci_heal_sandbox::Sandbox;
 use ci_heal_state::Store;
-use ci_heal_types::Stage;
+use ci_heal_types::{Stage, TaskId};
+use sha2::{Digest, Sha256};
 
 pub use ending::Ending;
+pub use ledger::Ledger;
 pub use machine::{Happened, Next, next};
+pub use repairs::Repair;
 pub use source::Source;
-pub use task::{Attempt, Request, Task, TaskState};
+pub use task::{Attempt, FailureId, Request, Task, TaskState};
+pub use worker::Shift;
+
+/// The worker leaves a pull request with this label alone.
+const OPT_OUT_LABEL: &str = "no-ci-heal";
 
 /// The parts that stages work with.
 pub struct Engine {
@@ -31,7 +46,7 @@ pub struct Engine {
     pub config: Config,
     /// The store.
     pub store: Store,
-    /// The client for pull requests. A folder needs none.
+    /// The client for pull requests and branches. A folder needs none.
     pub github: tokio::sync::OnceCell<ci_heal_github::Client>,
     /// Where a project's code runs.
     pub sandbox: Sandbox,
@@ -92,9 +107,27 @@ pub enum Error {
     /// The repository's policy.
     #[error(transparent)]
     Policy(#[from] ci_heal_policy::Error),
+    /// The store has no such task.
+    #[error("there is no task {0}; `ci-heal tasks list` shows those that there are")]
+    NoSuchTask(TaskId),
     /// The task cannot do what was asked of it.
     #[error("{0}")]
     WrongState(String),
+}
+
+impl Error {
+    /// Whether the task was cancelled, or is another worker's now.
+    pub fn is_lease_lost(&self) -> bool {
+        matches!(self, Self::Store(ci_heal_state::Error::LeaseLost(_)))
+    }
+
+    fn rate_limit_wait(&self) -> Option<Duration> {
+        if let Self::GitHub(ci_heal_github::Error::RateLimited { wait }) = self {
+            Some(*wait)
+        } else {
+            None
+        }
+    }
 }
 
 impl From<serde_json::Error> for Error {
@@ -119,4 +152,9 @@ fn now() -> i64 {
 /// `1 job`, `2 jobs`.
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Sixteen digits that stand for a value.
+fn digest(value: &impl serde::Serialize) -> String {
+    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..8])
 }

@@ -1,18 +1,15 @@
-//! Where a target's source comes from. A folder and a pull request differ only here and in publishing.
+//! Where a target's source comes from. The three kinds of target differ only here and in publishing.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use ci_heal_git::{Folder, IDENTITY, Mirror, Remote};
-use ci_heal_github::{Client, Host, PullRequest};
-use ci_heal_policy::{Policy, RepositoryPolicy};
-use ci_heal_proof::{Bench, Subject};
-use ci_heal_types::{CommitId, Patch, PullRequestRef, RepoName, Target};
-use ci_heal_workflow::Event;
+use ci_heal_github::Host;
+use ci_heal_types::{CommitId, Patch, RepoName, Target};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Engine, Error, Progress, Request};
+use crate::place::Place;
+use crate::{Engine, Error};
 
 /// Marks our commits, and counts them.
 pub(crate) const CYCLE_TRAILER: &str = "Ci-Heal-Cycle";
@@ -26,7 +23,7 @@ pub struct Source {
     pub project: String,
     /// The repository on GitHub, where it is known.
     pub repository: Option<RepoName>,
-    /// Where git finds a pull request's repository.
+    /// Where git finds the repository.
     pub url: Option<Url>,
     /// The commit that a fix goes on top of.
     pub head: CommitId,
@@ -62,8 +59,8 @@ impl Source {
     }
 }
 
-pub(crate) fn remote(client: &Client, url: &Url) -> Remote {
-    Remote { url: url.clone(), token: client.token().cloned() }
+pub(crate) fn is_our_commit(committer: &str, message: &str) -> bool {
+    committer == IDENTITY && message.contains(&format!("\n{CYCLE_TRAILER}: "))
 }
 
 impl Engine {
@@ -104,62 +101,69 @@ impl Engine {
         })
     }
 
-    /// Fetches a pull request's head, its base and the default branch.
-    pub(crate) async fn fetch_pull_request(
-        &self,
-        reference: &PullRequestRef,
-        pull: &PullRequest,
-    ) -> Result<Source, Error> {
+    async fn remote(&self, repository: &RepoName, url: Url) -> Result<Remote, Error> {
+        Ok(Remote { url, token: self.github()?.token(Some(repository)).await? })
+    }
+
+    pub(crate) async fn remote_of(&self, source: &Source) -> Result<Remote, Error> {
+        let (repository, url) = source
+            .repository
+            .as_ref()
+            .zip(source.url.clone())
+            .ok_or_else(|| Error::WrongState("the source is not on GitHub".to_owned()))?;
+        self.remote(repository, url).await
+    }
+
+    /// Fetches a head, the branch that it is for, and the default branch.
+    pub(crate) async fn fetch(&self, target: &Target, place: &Place) -> Result<Source, Error> {
         let client = self.github()?;
-        let known = pull.base.repo.as_ref();
-        let repository = known.map_or(&reference.repository, |known| &known.full_name).clone();
-        let default_branch = match known.and_then(|known| known.default_branch.clone()) {
-            Some(branch) => branch,
-            None => client
-                .repository(&repository)
-                .await?
-                .default_branch
-                .unwrap_or_else(|| pull.base.branch.clone()),
+        let (base, pull) = match place {
+            Place::Pull(pull) => (&pull.base.branch, Some(&**pull)),
+            Place::Branch(target, _) => (&target.branch, None),
         };
+        let known = match (pull.and_then(|pull| pull.base.repo.clone()), target.repository()) {
+            (Some(known), _) if known.default_branch.is_some() => known,
+            (_, Some(name)) => client.repository(name).await?,
+            (_, None) => return Err(Error::WrongState("a folder is not fetched".to_owned())),
+        };
+        let (url, repository) = (client.host().clone_url_of(&known), known.full_name);
+        let default_branch = known.default_branch.unwrap_or_else(|| base.clone());
         let project = format!("{}/{repository}", client.host().name()).to_lowercase();
-        let url = known.map_or_else(
-            || client.host().clone_url(&repository),
-            |known| client.host().clone_url_of(known),
-        );
-        let (mirror, remote) = (self.mirror(&project).await?, remote(client, &url));
-        let head_ref = if pull.is_fork() {
-            format!("refs/pull/{}/head", pull.number)
-        } else {
-            format!("refs/heads/{}", pull.head.branch)
+        let (mirror, remote) =
+            (self.mirror(&project).await?, self.remote(&repository, url.clone()).await?);
+        let head_ref = match pull {
+            Some(pull) if pull.is_fork() => format!("refs/pull/{}/head", pull.number),
+            _ => format!("refs/heads/{}", pull.map_or(base, |pull| &pull.head.branch)),
         };
-        let names = [
-            format!("refs/heads/{}", pull.base.branch),
-            format!("refs/heads/{default_branch}"),
-            head_ref,
-        ];
+        let names =
+            [format!("refs/heads/{base}"), format!("refs/heads/{default_branch}"), head_ref];
         let fetched = mirror.fetch(&remote, &names).await?;
-        let [trusted, policy, tip] = <[CommitId; 3]>::try_from(fetched)
+        let [base_tip, policy, tip] = <[CommitId; 3]>::try_from(fetched)
             .map_err(|_| Error::WrongState("git fetched no commit".to_owned()))?;
-        let head = pull.head.sha.clone();
+        let head = place.head().clone();
         if tip != head && !mirror.has(&head).await? {
             mirror.fetch(&remote, &[head.to_string()]).await?;
         }
+        let trusted = if pull.is_some() { base_tip } else { head.clone() };
         let (mut authored, mut cycles) = (head.clone(), 0);
         loop {
             let commit = mirror.commit_info(&authored).await?;
-            let is_ours = commit.committer == IDENTITY
-                && commit.message.contains(&format!("\n{CYCLE_TRAILER}: "));
+            let is_ours = is_our_commit(&commit.committer, &commit.message);
             let ([parent], true) = (commit.parents.as_slice(), is_ours && authored != trusted)
             else {
                 break;
             };
             (authored, cycles) = (parent.clone(), cycles + 1);
         }
-        let mut branches =
-            vec![(pull.base.branch.clone(), trusted.clone()), (default_branch, policy.clone())];
+        let mut branches = vec![(base.clone(), trusted.clone()), (default_branch, policy.clone())];
         branches.dedup();
-        let (branch, base_branch) =
-            (Some(pull.head.branch.clone()), Some(pull.base.branch.clone()));
+        // A repair pull request is judged as the branch that it repairs.
+        let (branch, base_branch) = match (target, pull) {
+            (Target::PullRequest(_), Some(pull)) => {
+                (Some(pull.head.branch.clone()), Some(base.clone()))
+            }
+            _ => (Some(base.clone()), None),
+        };
         Ok(Source {
             project,
             repository: Some(repository),
@@ -172,107 +176,13 @@ impl Engine {
             branch,
             base_branch,
             branches,
-            is_fork: pull.is_fork(),
+            is_fork: pull.is_some_and(|pull| pull.is_fork()),
         })
-    }
-
-    /// The policy in force, with the caller's own limits.
-    pub(crate) async fn policy(&self, source: &Source, request: &Request) -> Result<Policy, Error> {
-        let files = self.mirror(&source.project).await?.tree(&source.policy).await?;
-        let mut policy = Policy::new(&self.config, RepositoryPolicy::read(&files)?);
-        policy.budget = policy.budget.lowered(&request.budget());
-        Ok(policy)
-    }
-
-    /// Reads a source's policy and workflows.
-    pub async fn bench(
-        &self,
-        target: &Target,
-        source: &Source,
-        request: &Request,
-    ) -> Result<Arc<Bench>, Error> {
-        let (name, number, cache_scope) = match target {
-            Target::Local(path) => (
-                path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                None,
-                source.project.clone(),
-            ),
-            Target::PullRequest(pull) => (
-                pull.repository.name().to_owned(),
-                Some(pull.number),
-                format!("{}#{}", source.project, pull.number),
-            ),
-        };
-        let subject = Subject {
-            mirror: self.mirror(&source.project).await?,
-            head: source.head.clone(),
-            authored: source.authored.clone(),
-            trusted: source.trusted.clone(),
-            event: Event {
-                name: None,
-                repository: source.repository.clone(),
-                commit: Some(source.authored.clone()),
-                branch: source.branch.clone(),
-                base: source.base_branch.clone().map(|branch| (branch, source.trusted.clone())),
-                number,
-            },
-            branches: source.branches.clone(),
-            name,
-            cache_scope,
-        };
-        let mut sandbox = self.sandbox.clone();
-        sandbox.hidden.extend(if let Target::Local(path) = target {
-            Some(path.clone())
-        } else {
-            None
-        });
-        let report = Arc::clone(&self.report);
-        let report = Box::new(move |activity| report(Progress::Activity(activity)));
-        Ok(Arc::new(
-            Bench::new(subject, self.policy(source, request).await?, sandbox, report).await?,
-        ))
-    }
-
-    /// The bench for running jobs: with the history, tags and submodules that their checkouts ask for.
-    pub async fn equipped_bench(
-        &self,
-        target: &Target,
-        source: &mut Source,
-        request: &Request,
-    ) -> Result<Arc<Bench>, Error> {
-        let bench = self.bench(target, source, request).await?;
-        let (mirror, recipes) = (&bench.subject().mirror, bench.recipes());
-        let is_run = |recipe: &&ci_heal_workflow::Recipe| {
-            recipe.obstacle.is_none() && (recipe.is_triggered || !request.jobs.is_empty())
-        };
-        let wants_history = recipes
-            .iter()
-            .filter(is_run)
-            .any(|recipe| recipe.checkout.depth != 1 || recipe.checkout.tags);
-        match (target, &source.url) {
-            (Target::Local(path), _) if wants_history && source.branches.is_empty() => {
-                let (commit, branches) =
-                    Folder::open(path)?.with_history(mirror, &source.head).await?;
-                (source.head, source.authored, source.branches) =
-                    (commit.clone(), commit, branches);
-                return self.bench(target, source, request).await;
-            }
-            (Target::PullRequest(reference), Some(url)) => {
-                if wants_history {
-                    mirror.fetch_tags(&remote(self.github()?, url)).await?;
-                }
-                if recipes.iter().filter(is_run).any(|recipe| recipe.checkout.submodules) {
-                    self.fetch_submodules(mirror, &reference.repository, source).await?;
-                }
-            }
-            _ => {}
-        }
-        Ok(bench)
     }
 
     /// Fetches the submodules that the base branch names on our own GitHub. One that cannot be had stays empty, and
     /// reproduction shows whether it mattered.
-    async fn fetch_submodules(
+    pub(crate) async fn fetch_submodules(
         &self,
         mirror: &Mirror,
         repository: &RepoName,
@@ -294,15 +204,11 @@ impl Engine {
                 else {
                     continue;
                 };
-                if mirror.has(&submodule.commit).await?
-                    || mirror
-                        .fetch(
-                            &remote(client, &client.host().clone_url(&name)),
-                            &[submodule.commit.to_string()],
-                        )
-                        .await
-                        .is_ok()
-                {
+                let fetch = async || {
+                    let remote = self.remote(&name, client.host().clone_url(&name)).await.ok()?;
+                    mirror.fetch(&remote, &[submodule.commit.to_string()]).await.ok()
+                };
+                if mirror.has(&submodule.commit).await? || fetch().await.is_some() {
                     pending.push((name, submodule.commit.clone(), submodule.commit));
                 }
             }

@@ -1,14 +1,18 @@
 //! All that is known of a task. It is saved whole after each stage.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ci_heal_policy::{Digest, LoweredBudget};
 use ci_heal_proof::{JobEvidence, VerifiedPatch};
-use ci_heal_state::TaskRecord;
-use ci_heal_types::{Check, CommitId, Failure, Method, RepoPath, Stage, Target, TaskId, Violation};
+use ci_heal_state::{Needs, TaskRecord};
+use ci_heal_types::{
+    Check, CommitId, Failure, Method, Outcome, PullRequestRef, RepoPath, Stage, Target, TaskId,
+    Violation,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Error, Source};
+use crate::{Ending, Error, Ledger, Repair, Source};
 
 /// A task as the store has it.
 #[derive(Clone, Debug)]
@@ -17,6 +21,8 @@ pub struct Task {
     pub id: TaskId,
     /// The stage that runs next.
     pub stage: Stage,
+    /// Whether anything is left to do, if only to report its ending.
+    pub is_open: bool,
     /// When that is due, in milliseconds since 1970.
     pub due_at: i64,
     /// When it was last saved.
@@ -33,6 +39,8 @@ pub struct Request {
     pub jobs: Vec<String>,
     /// Whether to stop at the verified patch.
     pub dry_run: bool,
+    /// The worker opened it, and no person is waiting for it.
+    pub is_unattended: bool,
     /// A lower limit on cycles.
     pub max_cycles: Option<u32>,
     /// A lower limit on time.
@@ -53,7 +61,25 @@ pub struct TaskState {
     pub waiting_since: i64,
     /// What it waits for.
     pub waiting_for: Option<String>,
-    /// The pull request's head.
+    /// That wait is for a person or for a free worker, and does not count against its time.
+    pub is_clock_stopped: bool,
+    /// How often in a row a stage has failed to finish.
+    pub faults: u32,
+    /// What the target's task before this one had used.
+    pub inherited: Option<Ledger>,
+    /// What this content has used, from triage on.
+    pub ledger: Option<Ledger>,
+    /// When the target was last known to be green.
+    pub green_at: Option<i64>,
+    /// This very commit was healed before, and the fix was forced away.
+    pub was_healed: bool,
+    /// A person has asked for another try.
+    pub is_retried: bool,
+    /// Each failure that has been taken into account.
+    pub seen: BTreeSet<FailureId>,
+    /// What running its jobs takes.
+    pub needs: Needs,
+    /// The commit that it works on.
     pub head: Option<CommitId>,
     /// The commits and branches involved.
     pub source: Option<Source>,
@@ -79,8 +105,27 @@ pub struct TaskState {
     pub is_approved: bool,
     /// Our commit, once it is pushed.
     pub commit: Option<CommitId>,
+    /// For a branch, the pull request that carries the fix.
+    pub repair: Option<Repair>,
     /// How it ended.
     pub ending: Option<Ending>,
+}
+
+/// One failure in a repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FailureId {
+    /// The run.
+    pub run: u64,
+    /// Its attempt.
+    pub attempt: u64,
+    /// The job. A run that could not start has none.
+    pub job: Option<u64>,
+}
+
+impl From<&Failure> for FailureId {
+    fn from(failure: &Failure) -> Self {
+        Self { run: failure.run, attempt: failure.attempt, job: Some(failure.job) }
+    }
 }
 
 /// One candidate, and what became of it.
@@ -108,6 +153,7 @@ impl TryFrom<TaskRecord> for Task {
         Ok(Self {
             id: record.id,
             stage: record.stage,
+            is_open: record.outcome.is_none(),
             due_at: record.due_at,
             updated_at: record.updated_at,
             state: serde_json::from_value(record.checkpoint)?,
@@ -116,11 +162,38 @@ impl TryFrom<TaskRecord> for Task {
 }
 
 impl Task {
-    /// Takes up a task that had ended. The time that it used stays used; the time for which it lay still does not count.
+    /// How it ended.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.state.ending.as_ref().map(|ending| ending.outcome)
+    }
+
+    pub(crate) fn is_green(&self) -> bool {
+        self.state.ending.as_ref().is_some_and(Ending::is_green)
+    }
+
+    /// The time for which it lay ended, or waited for a person or a free worker, does not count.
+    pub(crate) fn skip_idle_time(&mut self) {
+        if self.state.is_clock_stopped || self.state.ending.is_some() {
+            let now = crate::now();
+            self.state.started_at += (now - std::mem::replace(&mut self.updated_at, now)).max(0);
+        }
+    }
+
+    /// Takes up a task that had ended. The time that it used stays used.
     pub(crate) fn reopen_at(&mut self, stage: Stage) {
-        let now = crate::now();
-        self.state.started_at += now - self.updated_at;
-        (self.stage, self.state.ending, self.state.waiting_since) = (stage, None, now);
+        (self.stage, self.is_open) = (stage, true);
+        let state = &mut self.state;
+        (state.ending, state.faults, state.waiting_since, state.is_clock_stopped) =
+            (None, 0, crate::now(), true);
+    }
+
+    /// Ends it without a word on GitHub. One that has an ending keeps it.
+    pub(crate) fn end(&mut self, ending: Ending) -> Result<(), Error> {
+        if self.state.ending.is_none() {
+            (self.stage, self.is_open) = (Stage::Outcome, false);
+            (self.state.ending, self.state.waiting_for) = (Some(ending), None);
+        }
+        Ok(())
     }
 }
 
@@ -132,6 +205,16 @@ impl TaskState {
             started_at: crate::now(),
             waiting_since: crate::now(),
             waiting_for: None,
+            is_clock_stopped: true,
+            faults: 0,
+            inherited: None,
+            ledger: None,
+            green_at: None,
+            was_healed: false,
+            is_retried: false,
+            seen: BTreeSet::new(),
+            needs: Needs::Sandbox,
+            repair: None,
             head,
             source: None,
             checks: Vec::new(),
@@ -152,6 +235,38 @@ impl TaskState {
     /// The attempt whose patch is handed over.
     pub fn chosen(&self) -> Option<&Attempt> {
         self.attempts.get(self.chosen?)
+    }
+
+    /// The pull request that it is on, or that it has opened.
+    pub fn pull_request(&self) -> Option<PullRequestRef> {
+        match (&self.target, &self.repair) {
+            (Target::PullRequest(reference), _) => Some(reference.clone()),
+            (Target::Branch(target), Some(repair)) => Some(PullRequestRef {
+                repository: target.repository.clone(),
+                number: repair.number,
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a patch that a person's yes would publish.
+    pub fn awaits_approval(&self) -> bool {
+        self.chosen.is_some()
+            && self.commit.is_none()
+            && self.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::NeedsApproval)
+    }
+
+    /// What has been used so far, with the clock stopped at a given time. Green checks renew the time. They do not
+    /// renew the cycles of the same content, or a bot that forces each fix away would be answered for ever.
+    pub(crate) fn ledger_at(&self, stopped_at: Option<i64>) -> Option<Ledger> {
+        let own = self.ledger.clone().map(|ledger| Ledger {
+            started_at: Some(self.started_at),
+            stopped_at,
+            ..ledger
+        });
+        let mut ledger = own.or_else(|| self.inherited.clone())?;
+        ledger.started_at.take_if(|_| self.ending.as_ref().is_some_and(Ending::is_green));
+        Some(ledger)
     }
 
     /// Forgets a verdict that no longer holds. Its approval goes with it.

@@ -12,6 +12,15 @@ impl Mirror {
         self.changes_between(from, to).await
     }
 
+    /// Names what `head` changes since it left `base`. A rebase or an amended message keeps the name.
+    pub async fn change_id(&self, base: &CommitId, head: &CommitId) -> Result<String, Error> {
+        let listing = match self.merge_base(base, head).await? {
+            Some(start) => self.git(&["diff-tree", "-r", "-z", "--no-renames", &start, head]),
+            None => self.git(&["ls-tree", "-z", head]),
+        };
+        Ok(hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(listing.bytes().await?)[..12]))
+    }
+
     async fn changes_between(&self, from: &str, to: &str) -> Result<Patch, Error> {
         let listing =
             self.git(&["diff-tree", "-r", "-z", "--no-renames", from, to]).bytes().await?;

@@ -20,8 +20,10 @@ pub struct Remote {
 /// How a push ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Push {
-    /// The branch is at the commit.
+    /// The branch has moved to the commit.
     Done,
+    /// It was there before.
+    AlreadyThere,
     /// The branch was not where the lease said.
     HeadMoved,
     /// The server said no, in these words.
@@ -112,21 +114,27 @@ impl Mirror {
             .collect())
     }
 
-    /// Moves a branch to `commit`, but only from `expected`, which must be that commit's parent.
+    /// Moves a branch to `commit`, but only from `expected`, which must be that commit's parent. Without
+    /// `expected`, it creates the branch, which must not exist.
     pub async fn push(
         &self,
         remote: &Remote,
         branch: &str,
-        expected: &CommitId,
+        expected: Option<&CommitId>,
         commit: &CommitId,
     ) -> Result<Push, Error> {
-        if self.commit_info(commit).await?.parents != [expected.clone()] {
+        if let Some(expected) = expected
+            && self.commit_info(commit).await?.parents != [expected.clone()]
+        {
             return Err(Error::Failed {
                 verb: "push".to_owned(),
                 message: format!("{commit} does not follow {expected}"),
             });
         }
-        let lease = format!("--force-with-lease=refs/heads/{branch}:{expected}");
+        let lease = format!(
+            "--force-with-lease=refs/heads/{branch}:{}",
+            expected.map_or("", |expected| expected)
+        );
         let push = self.network(
             remote,
             &["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", &lease],
@@ -140,8 +148,12 @@ impl Mirror {
             words.iter().any(|word| report.contains(word) || message.contains(word))
         };
         if output.status.success() {
-            Ok(Push::Done)
-        } else if says(&["(stale info)", "but expected"]) {
+            Ok(if report.lines().any(|line| line.starts_with('=')) {
+                Push::AlreadyThere
+            } else {
+                Push::Done
+            })
+        } else if says(&["(stale info)", "but expected", "reference already exists"]) {
             Ok(Push::HeadMoved)
         } else if says(&[
             "[remote rejected]",

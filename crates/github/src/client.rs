@@ -1,39 +1,70 @@
-//! Requests: authentication, redirects, retries, conditional requests, paging and bounds.
+//! One request: authentication, redirects, retries and bounds.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
-use reqwest::header::{ACCEPT, ETAG, HeaderValue, IF_NONE_MATCH, LINK, LOCATION};
-use reqwest::{Response, StatusCode};
+use ci_heal_types::RepoName;
+use reqwest::header::{ACCEPT, HeaderValue, IF_NONE_MATCH, LOCATION};
+use reqwest::{Method, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
 use url::Url;
 
+use crate::app::App;
+use crate::limits::Limits;
+use crate::pages::Cache;
 use crate::{Error, Host};
 
 const API_VERSION: &str = "2022-11-28";
 const MAX_BODY: usize = 16 << 20;
-const MAX_PAGES: usize = 100;
 const MAX_REDIRECTS: usize = 5;
-const MAX_CACHED_BYTES: usize = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// A client of one GitHub. Clones share connections and cached answers.
+/// A client of one GitHub. Clones share connections, cached answers and rate limits.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) http: reqwest::Client,
     host: Host,
-    token: Option<SecretString>,
-    cache: Arc<Mutex<HashMap<Url, (HeaderValue, Page)>>>,
+    pub(crate) credentials: Credentials,
+    pub(crate) shared: Arc<Shared>,
 }
 
 #[derive(Clone)]
-struct Page {
-    body: Bytes,
-    next: Option<Url>,
+pub(crate) enum Credentials {
+    Token(Option<SecretString>),
+    App(Arc<App>),
+}
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub(crate) cache: Mutex<Cache>,
+    pub(crate) limits: Limits,
+    /// Who our comments are from, where the token can tell.
+    pub(crate) login: OnceCell<Option<String>>,
+    /// The new path of each repository that was renamed, by its old one.
+    moved: Mutex<HashMap<String, String>>,
+}
+
+/// What to send.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub(crate) method: &'a Method,
+    pub(crate) url: &'a Url,
+    pub(crate) body: Option<&'a Value>,
+    pub(crate) tag: Option<&'a HeaderValue>,
+    /// Which redirects to follow.
+    pub(crate) follows: fn(StatusCode) -> bool,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(method: &'a Method, url: &'a Url, body: Option<&'a Value>) -> Self {
+        Self { method, url, body, tag: None, follows: |_| true }
+    }
 }
 
 impl Client {
@@ -45,66 +76,12 @@ impl Client {
             .connect_timeout(Duration::from_secs(15))
             .read_timeout(PATIENCE)
             .build()?;
-        Ok(Self { http, host, token, cache: Arc::default() })
+        Ok(Self { http, host, credentials: Credentials::Token(token), shared: Arc::default() })
     }
 
     /// The GitHub that it talks to.
     pub fn host(&self) -> &Host {
         &self.host
-    }
-
-    /// The token, which git needs too.
-    pub fn token(&self) -> Option<&SecretString> {
-        self.token.as_ref()
-    }
-
-    pub(crate) async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, Error> {
-        parse(&url, &self.page(&url).await?.body)
-    }
-
-    /// Every item of a list. `wrapper` is the field that holds them, for lists that are not bare arrays.
-    pub(crate) async fn list<T: DeserializeOwned>(
-        &self,
-        mut url: Url,
-        wrapper: Option<&str>,
-    ) -> Result<Vec<T>, Error> {
-        url.query_pairs_mut().append_pair("per_page", "100");
-        let mut items = Vec::new();
-        for _ in 0..MAX_PAGES {
-            let page = self.page(&url).await?;
-            let body: serde_json::Value = parse(&url, &page.body)?;
-            items.extend(
-                <Vec<T> as serde::Deserialize>::deserialize(
-                    wrapper.map_or(&body, |field| &body[field]),
-                )
-                .map_err(|error| unusable(&url, error))?,
-            );
-            match page.next {
-                Some(next) => url = next,
-                None => return Ok(items),
-            }
-        }
-        Err(unusable(&url, format!("it has more than {MAX_PAGES} pages")))
-    }
-
-    async fn page(&self, url: &Url) -> Result<Page, Error> {
-        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let cached = cache().get(url).cloned();
-        retrying(|| async {
-            let response = self.send(url, cached.as_ref().map(|(tag, _)| tag), |_| true).await?;
-            if let (StatusCode::NOT_MODIFIED, Some((_, page))) = (response.status(), &cached) {
-                return Ok(page.clone());
-            }
-            let (tag, next) = (response.headers().get(ETAG).cloned(), next_link(&response));
-            let page = Page { body: body(url, self.succeeded(url, response).await?).await?, next };
-            let mut cache = cache();
-            if cache.values().map(|(_, page)| page.body.len()).sum::<usize>() > MAX_CACHED_BYTES {
-                cache.clear();
-            }
-            cache.extend(tag.map(|tag| (url.clone(), (tag, page.clone()))));
-            Ok(page)
-        })
-        .await
     }
 
     /// Sends a GET with the token, and again to each redirect's target that `follows` accepts.
@@ -114,29 +91,110 @@ impl Client {
         tag: Option<&HeaderValue>,
         follows: fn(StatusCode) -> bool,
     ) -> Result<Response, Error> {
-        let mut target = url.clone();
+        self.call(
+            self.host.repository_in(url).as_ref(),
+            Call { tag, follows, ..Call::new(&Method::GET, url, None) },
+        )
+        .await
+    }
+
+    /// Sends a write once. If its answer is lost, the caller must read back before it tries again.
+    pub(crate) async fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: &Url,
+        content: Option<&Value>,
+    ) -> Result<T, Error> {
+        self.write_in(self.host.repository_in(url).as_ref(), method, url, content).await
+    }
+
+    pub(crate) async fn write_in<T: DeserializeOwned>(
+        &self,
+        repository: Option<&RepoName>,
+        method: Method,
+        url: &Url,
+        content: Option<&Value>,
+    ) -> Result<T, Error> {
+        self.shared.limits.turn_to_write().await;
+        let response = self.call(repository, Call::new(&method, url, content)).await?;
+        let answer = body(url, self.succeeded(url, response).await?).await?;
+        parse(url, if answer.is_empty() { b"null" } else { &answer })
+    }
+
+    /// `repository` decides which of an App's tokens is sent.
+    pub(crate) async fn call(
+        &self,
+        repository: Option<&RepoName>,
+        call: Call<'_>,
+    ) -> Result<Response, Error> {
+        let response = self.call_as(call, self.token(repository).await?.as_ref()).await?;
+        match (&self.credentials, repository) {
+            (Credentials::App(app), Some(name))
+                if response.status() == StatusCode::UNAUTHORIZED =>
+            {
+                app.forget(name).await;
+                self.call_as(call, self.token(repository).await?.as_ref()).await
+            }
+            _ => Ok(response),
+        }
+    }
+
+    pub(crate) async fn call_as(
+        &self,
+        call: Call<'_>,
+        token: Option<&SecretString>,
+    ) -> Result<Response, Error> {
+        let mut target = self.present_place(call.url);
         for _ in 0..MAX_REDIRECTS {
             if !self.host.gets_token(&target) {
-                return Err(unusable(url, "it points to another host"));
+                return Err(unusable(call.url, "it points to another host"));
             }
             let mut request = self
                 .http
-                .get(target)
+                .request(call.method.clone(), target.clone())
                 .header(ACCEPT, "application/vnd.github+json")
                 .header("X-GitHub-Api-Version", API_VERSION);
-            if let Some(token) = &self.token {
+            if let Some(token) = token {
                 request = request.bearer_auth(token.expose_secret());
             }
-            if let Some(tag) = tag {
+            if let Some(tag) = call.tag {
                 request = request.header(IF_NONE_MATCH, tag);
             }
-            let response = request.timeout(PATIENCE).send().await?;
-            match location(&response).filter(|_| follows(response.status())) {
-                Some(next) => target = next,
-                None => return Ok(response),
+            if let Some(body) = call.body {
+                request = request.json(body);
             }
+            let _in_flight = self.shared.limits.admit(call.method).await?;
+            let response = request.timeout(PATIENCE).send().await?;
+            self.shared.limits.note(&response);
+            let Some(next) = location(&response).filter(|_| (call.follows)(response.status()))
+            else {
+                return Ok(response);
+            };
+            if response.status() == StatusCode::MOVED_PERMANENTLY {
+                self.note_move(&target, &next);
+            }
+            target = next;
         }
-        Err(unusable(url, "it redirects without end"))
+        Err(unusable(call.url, "it redirects without end"))
+    }
+
+    /// A redirect is a request too, so a renamed repository is asked for by its old name only once.
+    fn note_move(&self, from: &Url, to: &Url) {
+        if let Some((old, rest)) = self.host.split_repository(from)
+            && let Some(new) = to.path().strip_suffix(rest).filter(|_| self.host.gets_token(to))
+        {
+            locked(&self.shared.moved).insert(old.to_owned(), new.to_owned());
+        }
+    }
+
+    fn present_place(&self, url: &Url) -> Url {
+        let mut place = url.clone();
+        if let Some((old, rest)) = self.host.split_repository(url)
+            && let Some(new) = locked(&self.shared.moved).get(old)
+        {
+            place.set_path(&format!("{new}{rest}"));
+        }
+        place
     }
 
     /// The response, or the error that it stands for.
@@ -145,23 +203,27 @@ impl Client {
         if response.status().is_success() {
             return Ok(response);
         }
-        let number = |name: &str| header(&response, name)?.parse::<u64>().ok();
-        let until_reset =
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-        let until_reset = until_reset
-            .map(|reset| reset.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()));
-        let wait = number("retry-after").or(until_reset);
+        let (wait, is_from_api) =
+            (Limits::wait_in(&response), self.host.gets_token(response.url()));
         let needs = header(&response, "x-accepted-github-permissions").map(str::to_owned);
-        let answer: serde_json::Value =
-            serde_json::from_slice(&body(url, response).await?).unwrap_or_default();
-        let message = answer["message"].as_str().unwrap_or("no message");
-        let message = self.token.iter().fold(message.to_owned(), |message, token| {
-            message.replace(token.expose_secret(), "***")
-        });
-        if status == 429 || (status == 403 && (wait.is_some() || message.contains("rate limit"))) {
-            return Err(Error::RateLimited {
-                wait: Duration::from_secs(wait.unwrap_or(60).clamp(1, 3600)),
-            });
+        let answer: Value = serde_json::from_slice(&body(url, response).await?).unwrap_or_default();
+        let details =
+            answer["errors"].as_array().into_iter().flatten().map(|error| &error["message"]);
+        let words: Vec<&str> = [&answer["message"], &answer["details"]["message"]]
+            .into_iter()
+            .chain(details)
+            .filter_map(Value::as_str)
+            .collect();
+        let message = if words.is_empty() { "no message".to_owned() } else { words.join(": ") };
+        let message = self
+            .secrets()
+            .iter()
+            .fold(message, |message, secret| message.replace(secret.expose_secret(), "***"));
+        if is_from_api
+            && (status == 429
+                || (status == 403 && (wait.is_some() || message.contains("rate limit"))))
+        {
+            return Err(Error::RateLimited { wait: self.shared.limits.pause(wait) });
         }
         Err(Error::Refused {
             status,
@@ -182,6 +244,10 @@ pub(crate) async fn retrying<T, F: Future<Output = Result<T, Error>>>(
     attempt.retry(backoff).when(Error::is_passing).await
 }
 
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(crate) fn unusable(url: &Url, problem: impl ToString) -> Error {
     Error::Unusable { path: url.path().to_owned(), problem: problem.to_string() }
 }
@@ -193,21 +259,15 @@ pub(crate) fn location(response: &Response) -> Option<Url> {
         .ok()
 }
 
-fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+pub(crate) fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-fn next_link(response: &Response) -> Option<Url> {
-    let link =
-        header(response, LINK.as_str())?.split('<').find(|link| link.contains("rel=\"next\""))?;
-    response.url().join(link.split_once('>')?.0).ok()
-}
-
-fn parse<T: DeserializeOwned>(url: &Url, body: &[u8]) -> Result<T, Error> {
+pub(crate) fn parse<T: DeserializeOwned>(url: &Url, body: &[u8]) -> Result<T, Error> {
     serde_json::from_slice(body).map_err(|error| unusable(url, error))
 }
 
-async fn body(url: &Url, mut response: Response) -> Result<Bytes, Error> {
+pub(crate) async fn body(url: &Url, mut response: Response) -> Result<Bytes, Error> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);

@@ -18,11 +18,16 @@ pub enum Error {
         needs: Option<String>,
     },
     /// A rate limit is used up.
-    #[error("GitHub's rate limit is used up; try again in {} seconds", wait.as_secs())]
+    #[error("GitHub's rate limit is used up; try again in {} seconds", wait.as_secs().max(1))]
     RateLimited {
         /// How long until it is worth asking again.
         wait: Duration,
     },
+    /// An App's private key cannot sign.
+    #[error(
+        "the GitHub App's private key cannot be used ({0}). Give github.private_key_file the .pem file that GitHub made"
+    )]
+    AppKey(String),
     /// No whole answer came.
     #[error("could not reach GitHub: {0}. Check the network and github.api_url")]
     Unreachable(String),

@@ -85,6 +85,32 @@ impl Host {
         url
     }
 
+    /// Enterprise Server keeps it beside `v3`, not below.
+    pub(crate) fn graphql(&self) -> Url {
+        let mut url = self.api.clone();
+        url.set_path(&format!(
+            "{}/graphql",
+            self.api.path().trim_end_matches('/').trim_end_matches("/v3")
+        ));
+        url
+    }
+
+    /// An API path up to its repository's name, and the rest.
+    pub(crate) fn split_repository<'a>(&self, url: &'a Url) -> Option<(&'a str, &'a str)> {
+        let below = url
+            .path()
+            .strip_prefix(self.api.path().trim_end_matches('/'))?
+            .strip_prefix("/repos/")?;
+        let rest = below.match_indices('/').nth(1).map_or("", |(index, _)| &below[index..]);
+        Some((url.path().strip_suffix(rest)?, rest))
+    }
+
+    /// The repository that an API URL is about.
+    pub(crate) fn repository_in(&self, url: &Url) -> Option<RepoName> {
+        let (path, _) = self.split_repository(url)?;
+        path[path.rmatch_indices('/').nth(1)?.0 + 1..].parse().ok()
+    }
+
     pub(crate) fn gets_token(&self, url: &Url) -> bool {
         url.origin() == self.api.origin()
     }

@@ -1,14 +1,9 @@
-//! The REST operations, one method each.
+//! Reading repositories, checks, runs and jobs, one method each.
 
-use std::collections::BTreeSet;
-
-use ci_heal_types::{CommitId, PullRequestRef, RepoName};
-use serde_json::Value;
+use ci_heal_types::{CommitId, RepoName};
 use url::Url;
 
-use crate::{
-    Annotation, Branch, CheckRun, Client, Error, Job, PullRequest, Repository, Run, Status,
-};
+use crate::{Annotation, Branch, Changed, CheckRun, Client, Error, Job, Repository, Run, Status};
 
 impl Client {
     pub(crate) fn in_repository(&self, repository: &RepoName, parts: &[&str]) -> Url {
@@ -19,44 +14,9 @@ impl Client {
         )
     }
 
-    /// Checks that GitHub accepts the token, with a request that every kind of token may make.
-    pub async fn check_token(&self) -> Result<(), Error> {
-        match self.get::<Value>(self.host().endpoint(["rate_limit"])).await {
-            // Enterprise Server answers so where it has no limits.
-            Ok(_) | Err(Error::Refused { status: 404, .. }) => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
-
     /// A repository.
     pub async fn repository(&self, repository: &RepoName) -> Result<Repository, Error> {
         self.get(self.in_repository(repository, &[])).await
-    }
-
-    /// A pull request.
-    pub async fn pull_request(&self, reference: &PullRequestRef) -> Result<PullRequest, Error> {
-        self.get(
-            self.in_repository(&reference.repository, &["pulls", &reference.number.to_string()]),
-        )
-        .await
-    }
-
-    /// The open pull request for a branch: the repository's own, or else a fork's of that name if there is just one.
-    pub async fn pull_request_for_branch(
-        &self,
-        repository: &RepoName,
-        branch: &str,
-    ) -> Result<Option<PullRequest>, Error> {
-        let all = self.in_repository(repository, &["pulls"]);
-        let mut own = all.clone();
-        own.query_pairs_mut().append_pair("head", &format!("{}:{branch}", repository.owner()));
-        let is_for_branch = |pull: &PullRequest| pull.head.branch == branch;
-        if let Some(pull) = self.list(own, None).await?.into_iter().find(is_for_branch) {
-            return Ok(Some(pull));
-        }
-        let mut forks: Vec<PullRequest> =
-            self.list(all, None).await?.into_iter().filter(is_for_branch).collect();
-        Ok(forks.pop().filter(|_| forks.is_empty()))
     }
 
     /// A branch.
@@ -64,32 +24,20 @@ impl Client {
         self.get(self.in_repository(repository, &["branches", branch])).await
     }
 
-    /// The checks that rulesets and classic protection require on a branch. Nothing, where they cannot be read.
-    pub async fn required_checks(
+    /// A commit's committer, as `Name <address>`, and its message.
+    pub async fn commit_signature(
         &self,
         repository: &RepoName,
-        branch: &str,
-    ) -> Result<Option<BTreeSet<String>>, Error> {
-        let rules = self
-            .list::<Value>(self.in_repository(repository, &["rules", "branches", branch]), None);
-        let (rules, branch) = match tokio::try_join!(rules, self.branch(repository, branch)) {
-            Err(error) if error.is_unavailable() => return Ok(None),
-            other => other?,
+        commit: &CommitId,
+    ) -> Result<(String, String), Error> {
+        let commit: serde_json::Value =
+            self.get(self.in_repository(repository, &["git", "commits", commit])).await?;
+        let text = |pointer: &str| {
+            commit.pointer(pointer).and_then(|text| text.as_str()).unwrap_or_default()
         };
-        if branch.protected && branch.protection.is_null() {
-            return Ok(None);
-        }
-        let classic = &branch.protection["required_status_checks"];
-        let lists = rules
-            .iter()
-            .map(|rule| &rule["parameters"]["required_status_checks"])
-            .chain([&classic["checks"], &classic["contexts"]]);
-        let checks = lists.filter_map(Value::as_array).flatten();
-        Ok(Some(
-            checks
-                .filter_map(|check| check.as_str().or(check["context"].as_str()))
-                .map(str::to_owned)
-                .collect(),
+        Ok((
+            format!("{} <{}>", text("/committer/name"), text("/committer/email")),
+            text("/message").to_owned(),
         ))
     }
 
@@ -131,9 +79,23 @@ impl Client {
 
     /// The workflow runs for a commit.
     pub async fn runs(&self, repository: &RepoName, commit: &CommitId) -> Result<Vec<Run>, Error> {
+        self.list(self.runs_in(repository, Some(commit)), Some("workflow_runs")).await
+    }
+
+    /// The hundred newest runs of a repository, or of one commit, unless they are as they were at `tag`.
+    pub async fn newest_runs(
+        &self,
+        repository: &RepoName,
+        commit: Option<&CommitId>,
+        tag: Option<&str>,
+    ) -> Result<Option<Changed<Run>>, Error> {
+        self.changed(self.runs_in(repository, commit), Some("workflow_runs"), tag).await
+    }
+
+    fn runs_in(&self, repository: &RepoName, commit: Option<&CommitId>) -> Url {
         let mut url = self.in_repository(repository, &["actions", "runs"]);
-        url.query_pairs_mut().append_pair("head_sha", commit);
-        self.list(url, Some("workflow_runs")).await
+        url.query_pairs_mut().extend_pairs(commit.map(|commit| ("head_sha", &**commit)));
+        url
     }
 
     /// The jobs of one attempt of a run, or of its latest.

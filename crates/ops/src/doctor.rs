@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ci_heal_engine::Repairer;
-use ci_heal_github::Client;
+use ci_heal_github::{Client, Permission};
 use ci_heal_proof::Backends;
 use ci_heal_sandbox::Backend;
-use ci_heal_types::Language;
+use ci_heal_types::{Language, RepoName};
 use serde::Serialize;
 
 use crate::{Ops, Settings};
@@ -15,7 +15,7 @@ use crate::{Ops, Settings};
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
 /// How one part is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
     /// It works.
@@ -49,6 +49,11 @@ pub async fn doctor(settings: &Settings) -> Vec<Examination> {
         .into_iter()
         .chain(toolchains);
     let found = found.chain([("github", github(settings).await), ("model", model(settings))]);
+    let workers = match &ops {
+        Ok(ops) => workers(ops).await,
+        Err(_) => None,
+    };
+    let found = found.chain(workers.map(|workers| ("workers", workers)));
     found.map(|(name, (status, detail))| Examination { name, status, detail }).collect()
 }
 
@@ -99,22 +104,74 @@ fn toolchains(ops: &Ops) -> (Health, String) {
 }
 
 async fn github(settings: &Settings) -> (Health, String) {
-    let client: Client = match (settings.token().await, settings.github().await) {
-        (_, Ok(client)) => client,
-        (Ok(None), Err(error)) => {
-            return (Health::Warning, format!("{error}. Only pull requests need one"));
+    let client = match settings.github().await {
+        Ok(client) => client,
+        Err(error)
+            if settings.config.github.app_id.is_none()
+                && matches!(settings.token().await, Ok(None)) =>
+        {
+            let health =
+                if settings.config.repository.is_empty() { Health::Warning } else { Health::Error };
+            return (health, format!("{error}. Only pull requests and the worker need one"));
         }
-        (_, Err(error)) => return (Health::Error, error.to_string()),
+        Err(error) => return (Health::Error, error.to_string()),
     };
     if let Err(error) = client.check_token().await {
         return (Health::Error, error.to_string());
     }
-    for repository in &settings.config.repository {
-        if let Err(error) = client.repository(&repository.name).await {
-            return (Health::Error, error.to_string());
-        }
+    let mut findings = vec![(Health::Ok, format!("{} accepts the token", client.host().name()))];
+    let mut names: Vec<RepoName> =
+        settings.config.repository.iter().map(|known| known.name.clone()).collect();
+    if names.is_empty() {
+        names.extend(repository_here(&client).await);
     }
-    (Health::Ok, format!("{} accepts the token", client.host().name()))
+    for name in &names {
+        client.leisure().await;
+        findings.extend(permissions(&client, name).await);
+    }
+    // Such a token is an installation's, and cannot tell whose.
+    if matches!(client.login().await, Ok(None)) {
+        let advice = "If this is a workflow's own GITHUB_TOKEN, what it pushes starts no CI, so no fix can be confirmed. Use an App or a personal token";
+        findings.push((Health::Warning, advice.to_owned()));
+    }
+    let health = findings.iter().map(|(health, _)| *health).max().unwrap_or(Health::Ok);
+    (health, findings.into_iter().map(|(_, words)| words).collect::<Vec<_>>().join("\n"))
+}
+
+async fn repository_here(client: &Client) -> Option<RepoName> {
+    let remote =
+        ci_heal_git::Folder::open(std::path::Path::new(".")).ok()?.remote_url().await.ok()??;
+    client.host().repository_at(&remote)
+}
+
+async fn permissions(client: &Client, name: &RepoName) -> Vec<(Health, String)> {
+    let finding = |permission| match permission {
+        Permission::ChecksRead => (
+            Health::Warning,
+            format!(
+                "{name}: the token lacks \"{permission}\", as every fine-grained one does. Checks from outside Actions stay unseen"
+            ),
+        ),
+        _ => (Health::Error, format!("{name}: give the token the permission \"{permission}\"")),
+    };
+    match client.missing_permissions(name).await {
+        Ok(missing) => missing.into_iter().map(finding).collect(),
+        Err(error) => vec![(Health::Error, format!("{name}: {error}"))],
+    }
+}
+
+/// What workers have left in the store, if any has run.
+async fn workers(ops: &Ops) -> Option<(Health, String)> {
+    let fleet = ops.fleet_health().await.ok().filter(|fleet| !fleet.workers.is_empty())?;
+    let alive = fleet.workers.iter().filter(|worker| worker.is_alive).count();
+    let troubles = fleet.repositories.iter().filter_map(|known| {
+        Some(format!("\n{} is in an unknown state: {}", known.name, known.error.as_ref()?))
+    });
+    let troubles: String = troubles.collect();
+    Some((
+        if troubles.is_empty() { Health::Ok } else { Health::Warning },
+        format!("{alive} running{troubles}"),
+    ))
 }
 
 fn model(settings: &Settings) -> (Health, String) {

@@ -20,7 +20,7 @@ use ci_heal_engine::Engine;
 use ci_heal_sandbox::{Limits, OperatorSettings, Sandbox, Toolchains};
 use ci_heal_state::Store;
 
-pub use ci_heal_engine::{Progress, Request};
+pub use ci_heal_engine::{Progress, Request, Shift};
 pub use ci_heal_workflow::Role;
 pub use diagnose::diagnose;
 pub use doctor::{Examination, Health, doctor};
@@ -32,7 +32,7 @@ pub use reproduce::{Reproduction, ReproductionReport};
 pub use run::{Stop, Waiting};
 pub use settings::Settings;
 pub use verify::{PatchSource, VerifyReport};
-pub use work::Shift;
+pub use work::FleetHealth;
 
 const MIB: u64 = 1 << 20;
 

@@ -4,7 +4,9 @@ use ci_heal_engine::{Attempt, Ending, Task};
 use ci_heal_policy::Digest;
 use ci_heal_proof::{CheckedJob, JobEvidence};
 use ci_heal_state::{Event, Usage};
-use ci_heal_types::{CommitId, Diagnosis, Method, Outcome, RepoPath, Stage, Target, TaskId};
+use ci_heal_types::{
+    CommitId, Diagnosis, Method, Outcome, RepoName, RepoPath, Stage, Target, TaskId,
+};
 use serde::Serialize;
 
 use crate::{Error, Ops};
@@ -29,8 +31,14 @@ pub struct TaskSummary {
     pub changed_files: Vec<RepoPath>,
     /// The commit that it pushed.
     pub commit: Option<CommitId>,
-    /// Its pull request, as `OWNER/REPO#N`.
+    /// The pull request that it is on or has opened, as `OWNER/REPO#N`.
     pub pull_request: Option<String>,
+    /// Its repository.
+    pub repository: Option<RepoName>,
+    /// The red branch that it is for.
+    pub branch: Option<String>,
+    /// The commit that it works on.
+    pub head: Option<CommitId>,
     /// Its folder.
     pub folder: Option<String>,
 }
@@ -77,8 +85,9 @@ pub struct NamedDiagnosis {
 
 impl TaskSummary {
     fn new(Task { id, stage, state, .. }: &Task) -> Self {
-        let (pull_request, folder) = match &state.target {
-            Target::PullRequest(reference) => (Some(reference.to_string()), None),
+        let (branch, folder) = match &state.target {
+            Target::PullRequest(_) => (None, None),
+            Target::Branch(target) => (Some(target.branch.clone()), None),
             Target::Local(path) => (None, Some(path.display().to_string())),
         };
         let mut summary = Self {
@@ -93,7 +102,10 @@ impl TaskSummary {
                 .map(|attempt| attempt.changed_files.clone())
                 .unwrap_or_default(),
             commit: state.commit.clone(),
-            pull_request,
+            pull_request: state.pull_request().map(|pull| pull.to_string()),
+            repository: state.target.repository().cloned(),
+            branch,
+            head: state.head.clone(),
             folder,
         };
         state.ending.iter().for_each(|ending| summary.end(ending.clone()));

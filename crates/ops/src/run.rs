@@ -196,6 +196,8 @@ impl Ops {
                     ));
                     wait
                 }
+                // A person has cancelled it, or a worker has taken over. The next look tells which.
+                Err(Error::Engine(error)) if error.is_lease_lost() => Duration::ZERO,
                 Err(error) => return Err(error),
             };
             if tokio::time::timeout(wait, stop.requested()).await.is_ok() {

@@ -135,6 +135,13 @@ impl Settings {
     }
 
     pub(crate) async fn github(&self) -> Result<Client, Error> {
+        if let (Some(id), Some(path)) =
+            (&self.config.github.app_id, &self.config.github.private_key_file)
+        {
+            let key = ci_heal_types::decode_text(&fs::read(path).map_err(Error::unreadable(path))?);
+            return Client::for_app(self.host()?, id.to_string(), key.as_bytes())
+                .map_err(|error| Error::Usage(error.to_string()));
+        }
         let missing = || {
             Error::Usage(format!(
                 "there is no GitHub token. Set {}, or run `gh auth login`",

@@ -9,7 +9,7 @@ mod repository;
 pub use duration::{format_duration, parse_duration};
 pub use merged::{Digest, Policy};
 pub use operator::{
-    Backend, Budget, Config, Gate, GitHub, Member, Model, Network, Poll, Provider, Publish,
+    AppId, Backend, Budget, Config, Gate, GitHub, Member, Model, Network, Poll, Provider, Publish,
     Repository, Sandbox, Server, Store, Worker,
 };
 pub use repository::{LoweredBudget, REPOSITORY_FILE, RepositoryPolicy};

@@ -67,6 +67,10 @@ table! {
         api_url: Option<Url> = None,
         /// The variable that holds the token.
         token_env: String = "GITHUB_TOKEN".to_owned(),
+        /// A GitHub App's id or client id. With it, no token is used.
+        app_id: Option<AppId> = None,
+        /// The App's private key, in PEM.
+        private_key_file: Option<PathBuf> = None,
     }
 }
 
@@ -147,6 +151,8 @@ table! {
         /// How long a task stays claimed without a renewal.
         #[serde(deserialize_with = "duration::required")]
         lease: Duration = MINUTE,
+        /// How many tasks may run their jobs at once. Unset, it is 2, or 1 under trusted-local.
+        concurrency: Option<usize> = None,
     }
 }
 
@@ -184,6 +190,25 @@ table! {
     Server {
         /// The address to listen on.
         listen: SocketAddr = SocketAddr::from(([127, 0, 0, 1], 7420)),
+    }
+}
+
+/// Either of the two ids that GitHub gives an App.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a number, or a client id in quotes")]
+pub enum AppId {
+    /// The App's id.
+    Number(u64),
+    /// Its client id.
+    Client(String),
+}
+
+impl std::fmt::Display for AppId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(id) => id.fmt(formatter),
+            Self::Client(id) => id.fmt(formatter),
+        }
     }
 }
 
@@ -307,6 +332,25 @@ impl Config {
                 "must not hold credentials",
             )?;
         }
+        let is_whole = self.github.app_id.is_some() == self.github.private_key_file.is_some();
+        require(is_whole, "github.app_id", "and github.private_key_file go together")?;
+        require(self.worker.concurrency != Some(0), "worker.concurrency", "must be at least 1")?;
+        let mut names = std::collections::HashSet::new();
+        for Repository { name, branches, .. } in &self.repository {
+            require(
+                names.insert(name.to_lowercase()),
+                "[[repository]]",
+                &format!("lists {name} twice"),
+            )?;
+            let is_branch = |branch: &String| {
+                !branch.is_empty() && !branch.contains(['*', '?', '[', ' ', ':', '~', '^'])
+            };
+            require(
+                branches.iter().all(is_branch),
+                &format!("branches of {name}"),
+                "must be names of branches, not patterns",
+            )?;
+        }
         let has_agent =
             self.model.provider != Some(Provider::Command) || !self.model.command.is_empty();
         require(
@@ -337,6 +381,15 @@ impl Config {
             require(usd.is_finite() && usd >= 0.0, key, "must be zero or more")?;
         }
         Ok(())
+    }
+
+    /// How many tasks one worker lets run their jobs at once. Under trusted-local they would share ports.
+    pub fn repairs_at_once(&self) -> usize {
+        self.worker.concurrency.unwrap_or(if self.sandbox.backend == Backend::TrustedLocal {
+            1
+        } else {
+            2
+        })
     }
 
     /// The settings for one repository, if the file has any. GitHub's names ignore case.

@@ -61,7 +61,6 @@ CREATE TABLE repositories (
     -- Rises with each webhook, so that one which arrives during a poll brings another.
     wakes INTEGER NOT NULL DEFAULT 0,
     polled_at INTEGER,
-    failed_at INTEGER,
     failures INTEGER NOT NULL DEFAULT 0,
     error TEXT,
     notes TEXT NOT NULL DEFAULT 'null'

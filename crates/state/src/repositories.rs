@@ -43,19 +43,19 @@ pub struct RepositoryHealth {
     pub polled_at: Option<i64>,
     /// How many polls have failed since.
     pub failures: u32,
-    /// Why the last one failed. While there is a reason, the repository's state is unknown.
+    /// What went wrong in the last one. While there is a reason, the repository's state is unknown.
     pub error: Option<String>,
 }
 
 impl Store {
-    /// Records a worker's repositories, and makes each of them due.
-    pub async fn enrol(&self, repositories: &[RepoName]) -> Result<Roster, Error> {
+    /// Records a worker's repositories, and with `is_due` has each of them polled at once.
+    pub async fn enrol(&self, repositories: &[RepoName], is_due: bool) -> Result<Roster, Error> {
         let names: BTreeSet<String> = repositories.iter().map(|name| name.to_lowercase()).collect();
         let id = hex::encode(&Sha256::digest(json!(names).to_string())[..12]);
         let mut transaction = self.0.begin(Access::Write).await?;
         for name in names {
-            let sql = "INSERT INTO repositories (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET due_at = 0";
-            transaction.execute(sql, json!([name])).await?;
+            let sql = "INSERT INTO repositories (name, due_at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET due_at = 0 WHERE excluded.due_at = 0";
+            transaction.execute(sql, json!([name, if is_due { 0 } else { NEVER }])).await?;
             let sql =
                 "INSERT INTO rosters (roster, repository) VALUES ($1, $2) ON CONFLICT DO NOTHING";
             transaction.execute(sql, json!([id, name])).await?;
@@ -110,32 +110,37 @@ impl Store {
         transaction.commit().await.map(|()| is_held)
     }
 
-    /// Hands a repository back with its new notes, or with why it could not be read. Without `wait`, only
-    /// [`wake`](Self::wake) makes it due again.
+    /// Hands a repository back. Without `notes`, the poll has failed as a whole. Without `wait`, only
+    /// [`wake`](Self::wake) makes the repository due again.
     pub async fn finish_poll(
         &self,
         poll: &Poll,
-        result: Result<&Value, &str>,
+        notes: Option<&Value>,
+        error: Option<&str>,
         wait: Option<Duration>,
     ) -> Result<(), Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
         let now = transaction.now();
-        let (changes, text) = match result {
-            Ok(notes) => {
-                ("polled_at = $6, failures = 0, error = NULL, notes = $5", notes.to_string())
-            }
-            Err(error) => {
-                ("failed_at = $6, failures = failures + 1, error = $5", error.replace('\0', ""))
-            }
-        };
-        let sql = format!(
-            "UPDATE repositories SET leased_until = 0, due_at = CASE WHEN wakes = $3 THEN CAST($4 AS BIGINT) ELSE 0 END, {changes}
-             WHERE name = $1 AND fence = $2"
-        );
+        let sql = "UPDATE repositories SET leased_until = 0, due_at = CASE WHEN wakes = $3 THEN CAST($4 AS BIGINT) ELSE 0 END,
+                   notes = COALESCE($5, notes), polled_at = COALESCE($6, polled_at), failures = $7, error = $8
+                   WHERE name = $1 AND fence = $2";
         let due_at = wait.map_or(NEVER, |wait| now + wait.as_millis() as i64);
-        transaction
-            .execute(&sql, json!([poll.repository, poll.fence, poll.wakes, due_at, text, now]))
-            .await?;
+        let (text, polled_at, failures) = (
+            notes.map(Value::to_string),
+            notes.map(|_| now),
+            notes.map_or(poll.failures + 1, |_| 0),
+        );
+        let parameters = json!([
+            poll.repository,
+            poll.fence,
+            poll.wakes,
+            due_at,
+            text,
+            polled_at,
+            failures,
+            error
+        ]);
+        transaction.execute(sql, parameters).await?;
         transaction.commit().await
     }
 
@@ -161,7 +166,7 @@ impl Store {
     pub async fn repository_health(&self, limit: u32) -> Result<Vec<RepositoryHealth>, Error> {
         let sql = "SELECT name, polled_at, failures, error FROM repositories
                    WHERE name IN (SELECT repository FROM rosters WHERE roster IN (SELECT roster FROM workers))
-                   ORDER BY failures DESC, name LIMIT $1";
+                   ORDER BY error IS NULL, name LIMIT $1";
         let rows = self.0.begin(Access::Read).await?.all(sql, json!([limit])).await?;
         Ok(rows
             .into_iter()

@@ -12,12 +12,16 @@ mod model;
 mod project;
 mod relay;
 mod serve;
+mod wait;
 mod world;
 
 pub use api::{API_TOKEN, Answer, Api, WEBHOOK_SECRET, signature, wait_for};
-pub use github::{Ci, FakeGitHub, Hub, JobResult, PULL_REQUEST, Pull, RunResult, TOKEN};
+pub use github::{
+    Ci, Comment, FakeGitHub, Hub, JobResult, PULL_REQUEST, Phase, Pull, RunResult, TOKEN,
+};
 pub use model::{FakeModel, MODEL_KEY, Reply};
 pub use project::{Project, git};
 pub use relay::Relay;
 pub use serve::Server;
+pub use wait::eventually;
 pub use world::{Ran, World};

@@ -60,6 +60,13 @@ pub struct LogFacts {
 }
 
 impl Failure {
+    /// What makes it the same as another failure: its signature, or where the log is gone, its job and step.
+    pub fn identity(&self) -> String {
+        let signature = self.diagnosis.as_ref().and_then(|diagnosis| diagnosis.signature.as_ref());
+        let step = self.failed_step().map_or("", |step| &step.name);
+        signature.map_or_else(|| format!("{}\n{step}", self.name), ToString::to_string)
+    }
+
     /// The step that failed the job.
     pub fn failed_step(&self) -> Option<&JobStep> {
         self.steps.iter().find(|step| step.conclusion.is_some_and(Conclusion::is_failing))

@@ -142,6 +142,15 @@ impl fmt::Display for PullRequestRef {
     }
 }
 
+/// One branch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BranchRef {
+    /// Its repository.
+    pub repository: RepoName,
+    /// Its name.
+    pub branch: String,
+}
+
 /// A task's number in its store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TaskId(pub i64);

@@ -15,7 +15,7 @@ pub use diagnosis::{Category, Diagnosis, ExcerptLine, Location, Signature};
 pub use environment::{Container, Language, Service, Toolchain, WrittenRecipe};
 pub use failure::{Failure, JobStep, LogFacts};
 pub use files::{Files, MemoryFiles, PatchedFiles, decode_text};
-pub use ids::{CommitId, InvalidName, PullRequestRef, RepoName, RepoPath, TaskId};
+pub use ids::{BranchRef, CommitId, InvalidName, PullRequestRef, RepoName, RepoPath, TaskId};
 pub use inventory::{Inventory, TestCounts, TestResult};
 pub use patch::{Blob, FileChange, FileMode, Patch, Violation};
 pub use task::{Method, Outcome, Stage, Target};

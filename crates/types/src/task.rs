@@ -4,16 +4,29 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::PullRequestRef;
+use crate::{BranchRef, PullRequestRef, RepoName};
 
 /// Where a task's source comes from and its fix goes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Target {
     /// A folder on this machine.
     Local(PathBuf),
     /// A pull request on GitHub.
     PullRequest(PullRequestRef),
+    /// A branch on GitHub that is kept green.
+    Branch(BranchRef),
+}
+
+impl Target {
+    /// Its repository, if it is on GitHub.
+    pub fn repository(&self) -> Option<&RepoName> {
+        match self {
+            Self::PullRequest(PullRequestRef { repository, .. })
+            | Self::Branch(BranchRef { repository, .. }) => Some(repository),
+            Self::Local(_) => None,
+        }
+    }
 }
 
 /// A step of the state machine.
@@ -36,6 +49,13 @@ pub enum Stage {
     Observe,
     /// The task has ended.
     Outcome,
+}
+
+impl Stage {
+    /// Whether it runs the project's code, and so takes a sandbox and its time.
+    pub fn runs_code(self) -> bool {
+        matches!(self, Self::Reproduce | Self::Repair | Self::Verify)
+    }
 }
 
 /// The rung of the repair ladder that made a patch, cheapest first.

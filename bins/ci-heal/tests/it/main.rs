@@ -18,9 +18,7 @@ mod toolchains;
 mod triage;
 mod verify;
 
-use std::time::{Duration, Instant};
-
-use ci_heal_testkit::{Reply, World};
+use ci_heal_testkit::{Reply, World, eventually};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_ci-heal");
 
@@ -36,16 +34,6 @@ fn right_fix() -> Reply {
 /// An edit to `Project::buggy` that compiles, and still fails a test.
 fn wrong_fix() -> Reply {
     Reply::edit("src/lib.rs", "product()", "max().unwrap_or_default()")
-}
-
-/// Waits for something that another process brings about.
-#[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// Whether any process on this machine has this word among its arguments.

@@ -1,26 +1,35 @@
-//! Publish: one commit on the pull request's own branch, under a lease on its head.
+//! Publish: one commit on a pull request's own branch, under a lease on its head.
+
+use std::time::Duration;
 
 use ci_heal_git::{IDENTITY, Push};
-use ci_heal_github::PullRequest;
+use ci_heal_github::{IfAbsent, PullRequest};
 use ci_heal_policy::Publish;
-use ci_heal_types::{PullRequestRef, RepoPath, Target};
+use ci_heal_types::{CommitId, PullRequestRef, RepoPath, Target};
 
-use super::collect::overtaken;
-use super::{Finding, Work, source_of};
+use super::{Finding, Work, repository_of, source_of};
 use crate::ending::some_of;
-use crate::source::{CYCLE_TRAILER, remote};
-use crate::{Ending, Error, Happened, TaskState, now};
+use crate::place::Place;
+use crate::source::CYCLE_TRAILER;
+use crate::{Ending, Error, Happened, Source, TaskState, now};
 
 const MERGE_QUEUE: &str = "gh-readonly-queue/";
+/// Whoever pushed the commit gets this long to post the comment, before anyone who only found it there does.
+const FOR_THE_FIRST: Duration = Duration::from_secs(2);
+
+/// Whether it was this try that put the commit there. Otherwise, why it is not there.
+pub(super) type Published = Result<bool, Happened>;
+
+/// GitHub acts on `[skip ci]`, `@name` and `#1` in a message or a title.
+pub(super) fn is_plain(name: &str) -> bool {
+    name.len() < 50
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+}
 
 /// It depends on the patch and its parent alone, so that any retry makes the same commit.
 fn commit_message(files: &[RepoPath], cycle: u32, signs_off: bool) -> String {
-    // GitHub acts on `[skip ci]`, `@name` and `#1` in a message.
-    let is_plain = |path: &&RepoPath| {
-        path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
-    };
     let subject = match files {
-        [only] if is_plain(&only) && only.len() < 50 => format!("Fix failing CI in {only}"),
+        [only] if is_plain(only) => format!("Fix failing CI in {only}"),
         _ => "Fix failing CI".to_owned(),
     };
     let sign_off = if signs_off { format!("Signed-off-by: {IDENTITY}\n") } else { String::new() };
@@ -47,20 +56,20 @@ impl Work<'_> {
             }
             Some(_) => {}
         }
-        match state.target.clone() {
-            Target::PullRequest(reference) if !state.request.dry_run => {
-                self.push(&reference, state).await
+        if state.target.repository().is_none() || state.request.dry_run {
+            return Happened::Ended(kept_here(state)).saying("");
+        }
+        match self.hand_over(state).await {
+            Err(Error::GitHub(error @ ci_heal_github::Error::Refused { status: 401, .. }))
+                if state.commit.is_none() =>
+            {
+                Ending::refused("token_rejected", &error.to_string()).ends()
             }
-            _ => Happened::Ended(kept_here(state)).saying(""),
+            other => other,
         }
     }
 
-    async fn push(
-        &mut self,
-        reference: &PullRequestRef,
-        state: &mut TaskState,
-    ) -> Result<Finding, Error> {
-        let (engine, client) = (self.engine, self.engine.github()?);
+    async fn hand_over(&mut self, state: &mut TaskState) -> Result<Finding, Error> {
         if let Some(ending) = self.ensure_source(state).await? {
             return ending.ends();
         }
@@ -70,106 +79,151 @@ impl Work<'_> {
             (None, Some(attempt)) if state.is_approved => attempt.diff.clone(),
             _ => return Happened::Void.saying("the patch was verified on another commit"),
         };
-        let mirror = engine.mirror(&source.project).await?;
+        let mirror = self.engine.mirror(&source.project).await?;
         let patch = mirror.apply(&source.head, diff.as_bytes()).await?;
-        let signs_off = engine.policy(&source, &state.request).await?.repository.sign_off;
+        let signs_off = self.engine.policy(&source, &state.request).await?.repository.sign_off;
         let files: Vec<RepoPath> = patch.paths().cloned().collect();
         let commit = mirror
             .commit(&source.head, &patch, &commit_message(&files, source.cycles + 1, signs_off))
             .await?;
-
-        let pull = client.pull_request(reference).await?;
-        if pull.head.sha != commit {
-            if let Some(ending) = overtaken(&pull, state) {
-                return ending.ends();
-            }
-            if self.ladder.is_none()
-                && !state.is_approved
-                && self.has_digest_changed(reference, &pull, state).await?
-            {
-                return Happened::Void.saying("the workflows or the policy have changed");
-            }
-            if let Some(ending) = self.objection(reference, &pull, state).await? {
-                return ending.ends();
-            }
-            if let Some(lease) = self.lease {
-                engine.store.renew(lease).await?;
-            }
-            let remote = remote(
-                client,
-                &source.url.unwrap_or_else(|| client.host().clone_url(&reference.repository)),
-            );
-            match mirror.push(&remote, &pull.head.branch, &source.head, &commit).await {
-                Ok(Push::Done) => {}
-                Ok(Push::HeadMoved) => return Ending::head_changed(None).ends(),
-                Ok(Push::Refused(words)) => {
-                    return Ending::refused("push_refused", &ci_heal_diagnose::redact(&words))
-                        .ends();
-                }
-                // The answer may be all that was lost.
-                Err(error) => {
-                    let tip =
-                        mirror.fetch(&remote, &[format!("refs/heads/{}", pull.head.branch)]).await;
-                    tip.ok().filter(|tip| tip.contains(&commit)).ok_or(error)?;
-                }
-            }
+        let published = match (state.pull_request(), state.target.clone()) {
+            (Some(reference), _) => self.add_to(&reference, &commit, state).await?,
+            (None, Target::Branch(target)) => self.propose(&target, &commit, state).await?,
+            (None, _) => return Err(Error::WrongState("a folder is not pushed".to_owned())),
+        };
+        match published {
+            Err(Happened::Ended(ending)) => return ending.ends(),
+            Err(happened) => return happened.saying("the workflows or the policy have changed"),
+            Ok(false) => tokio::time::sleep(FOR_THE_FIRST).await,
+            Ok(true) => {}
         }
         let summary = format!("pushed {} with {}", commit.short(), some_of(&files));
         (state.commit, state.waiting_since) = (Some(commit), now());
+        state.ledger.iter_mut().for_each(|ledger| ledger.cycles += 1);
+        self.tolerate(state, self.comment(state, IfAbsent::Post).await)?;
         Happened::Done.saying(summary)
     }
 
-    /// A verdict from before this lease holds only if the base branch still says the same.
-    async fn has_digest_changed(
+    async fn add_to(
         &self,
         reference: &PullRequestRef,
-        pull: &PullRequest,
+        commit: &CommitId,
         state: &mut TaskState,
-    ) -> Result<bool, Error> {
-        let source = self.engine.fetch_pull_request(reference, pull).await?;
-        let bench = self.engine.bench(&state.target, &source, &state.request).await?;
-        state.source = Some(source);
-        Ok(state.verified.as_ref().is_none_or(|patch| patch.digest() != bench.digest()))
+    ) -> Result<Published, Error> {
+        let pull = self.engine.github()?.pull_request(reference).await?;
+        if pull.head.sha == *commit {
+            return Ok(Ok(false));
+        }
+        if let Some(ending) = self.engine.overtaken(&pull, state).await? {
+            return Ok(Err(Happened::Ended(ending)));
+        }
+        let branch = pull.head.branch.clone();
+        if let Some(obstacle) = self.obstacle(&Place::Pull(Box::new(pull)), state).await? {
+            return Ok(Err(obstacle));
+        }
+        let source = source_of(state)?;
+        Ok(match self.push(source, &branch, Some(&source.head), commit).await? {
+            Push::Done => Ok(true),
+            Push::AlreadyThere => Ok(false),
+            Push::HeadMoved => Err(Happened::Ended(Ending::head_changed(None))),
+            Push::Refused(words) => Err(Happened::Ended(Ending::refused("push_refused", &words))),
+        })
     }
 
-    /// Why this branch may not be pushed to now.
-    async fn objection(
+    /// Moves a branch from `expected` to `commit`, or creates it there.
+    pub(super) async fn push(
         &self,
-        reference: &PullRequestRef,
+        source: &Source,
+        branch: &str,
+        expected: Option<&CommitId>,
+        commit: &CommitId,
+    ) -> Result<Push, Error> {
+        let (mirror, remote) =
+            (self.engine.mirror(&source.project).await?, self.engine.remote_of(source).await?);
+        self.hold_lease().await?;
+        let pushed = mirror.push(&remote, branch, expected, commit).await;
+        if let Ok(done @ (Push::Done | Push::AlreadyThere)) = pushed {
+            return Ok(done);
+        }
+        // The answer may be all that was lost, or another worker may have pushed the same commit a moment before.
+        if mirror
+            .fetch(&remote, &[format!("refs/heads/{branch}")])
+            .await
+            .is_ok_and(|tip| tip.contains(commit))
+        {
+            return Ok(Push::AlreadyThere);
+        }
+        Ok(pushed?)
+    }
+
+    /// Why the patch may not be published now.
+    pub(super) async fn obstacle(
+        &self,
+        place: &Place,
+        state: &mut TaskState,
+    ) -> Result<Option<Happened>, Error> {
+        // A verdict from before this lease holds only if the trusted side still says the same.
+        if self.ladder.is_none() && !state.is_approved {
+            let source = self.engine.fetch(&state.target, place).await?;
+            let bench = self.engine.bench(&state.target, &source, &state.request).await?;
+            state.source = Some(source);
+            if state.verified.as_ref().is_none_or(|patch| patch.digest() != bench.digest()) {
+                return Ok(Some(Happened::Void));
+            }
+        }
+        let settings = self.engine.config.repository(repository_of(state)?);
+        let mut ending = None;
+        if let Place::Pull(pull) = place {
+            let is_held_back = pull.draft
+                && !state.is_approved
+                && !settings.is_some_and(|settings| settings.push_drafts);
+            let as_draft = || {
+                Ending::needs_approval(
+                    Ending::DRAFT,
+                    "The pull request is a draft, so nothing was pushed.",
+                )
+            };
+            ending = self.forbidden(pull, state).await?.or(is_held_back.then(as_draft));
+        }
+        let is_suggested = !state.is_approved
+            && settings.is_some_and(|settings| settings.publish == Publish::Suggest);
+        let as_suggestion =
+            || Ending::needs_approval("suggest", "This repository is set to suggest fixes.");
+        Ok(ending.or(is_suggested.then(as_suggestion)).map(Happened::Ended))
+    }
+
+    /// Why a pull request's branch is never pushed to.
+    async fn forbidden(
+        &self,
         pull: &PullRequest,
         state: &TaskState,
     ) -> Result<Option<Ending>, Error> {
-        let (branch, source) = (&pull.head.branch, source_of(state)?);
-        let settings = self.engine.config.repository(&reference.repository);
+        let (branch, repository) = (&pull.head.branch, repository_of(state)?);
         if pull.is_fork() {
             return Ok(Some(Ending::refused("fork", "the branch belongs to a fork")));
         }
-        let is_kept_green = source
+        let configured = self
+            .engine
+            .config
+            .repository(repository)
+            .into_iter()
+            .flat_map(|settings| &settings.branches);
+        let is_kept_green = source_of(state)?
             .branches
             .iter()
             .map(|(name, _)| name)
-            .chain(settings.iter().flat_map(|settings| &settings.branches))
+            .chain(configured)
             .any(|name| name == branch);
-        let is_protected = match self.engine.github()?.branch(&reference.repository, branch).await {
+        let is_protected = match self.engine.github()?.branch(repository, branch).await {
             Err(ci_heal_github::Error::Refused { status: 404, .. }) => false,
             known => known?.protected,
         };
-        Ok(if is_kept_green || is_protected || branch.starts_with(MERGE_QUEUE) {
-            Some(Ending::refused(
+        let refusal = || {
+            Ending::refused(
                 "protected_branch",
                 &format!("{branch} is the default branch or a protected one"),
-            ))
-        } else if state.is_approved {
-            None
-        } else if pull.draft && !settings.is_some_and(|settings| settings.push_drafts) {
-            Some(Ending::needs_approval(
-                "draft",
-                "The pull request is a draft, so nothing was pushed.",
-            ))
-        } else {
-            settings.filter(|settings| settings.publish == Publish::Suggest).map(|_| {
-                Ending::needs_approval("suggest", "This repository is set to suggest fixes.")
-            })
-        })
+            )
+        };
+        Ok((is_kept_green || is_protected || branch.starts_with(MERGE_QUEUE)).then(refusal))
     }
 }

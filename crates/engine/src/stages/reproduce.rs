@@ -36,7 +36,9 @@ impl Work<'_> {
         state.digest = Some(bench.digest().clone());
         let selection = match state.target {
             Target::Local(_) => Selection::Jobs(state.request.jobs.clone()),
-            Target::PullRequest(_) => Selection::Failures(state.failures.clone()),
+            Target::PullRequest(_) | Target::Branch(_) => {
+                Selection::Failures(state.failures.clone())
+            }
         };
         let proof = self.proof.insert(Proof::reproduce(bench, &selection).await?);
         state.jobs = proof.evidence();

@@ -1,14 +1,15 @@
-//! Triage: from the logs and GitHub's history alone, sets aside what no patch on this pull request should mend.
+//! Triage: from the logs and GitHub's history alone, sets aside what no patch on this commit should mend.
 
 use ci_heal_checks::{CommitChecks, rollup};
 use ci_heal_policy::Backend;
-use ci_heal_types::{Category, Failure, RepoName, Target};
+use ci_heal_state::Needs;
+use ci_heal_types::{BranchRef, Category, Failure, PullRequestRef, RepoName, Target};
 use ci_heal_workflow::Recipe;
 
-use super::collect::{overtaken, read_failures};
+use super::collect::read_failures;
 use super::{Finding, Work, source_of};
 use crate::ending::some_of;
-use crate::{Ending, Error, Happened, Source, TaskState};
+use crate::{Ending, Error, Happened, Ledger, Repair, Source, TaskState, now};
 
 fn is_infrastructure(failure: &Failure) -> bool {
     failure
@@ -19,7 +20,7 @@ fn is_infrastructure(failure: &Failure) -> bool {
 
 impl Work<'_> {
     pub(super) async fn triage(&mut self, state: &mut TaskState) -> Result<Finding, Error> {
-        let Target::PullRequest(reference) = state.target.clone() else {
+        let Some(repository) = state.target.repository().cloned() else {
             return Happened::Done.saying("");
         };
         let outage = state
@@ -68,17 +69,33 @@ impl Work<'_> {
         }
         // A person who only asks to reproduce is not held to these.
         if self.lease.is_some() {
-            if self.stands_on_base(&reference.repository, &source, &state.failures).await? {
-                return Ending::base_broken(
-                    source.base_branch.as_deref().unwrap_or_default(),
-                    &state.failures,
-                )
-                .ends();
-            }
-            if source.cycles >= bench.policy().budget.cycles {
-                return Ending::out_of_cycles(source.cycles).ends();
+            let mut records: Vec<Ledger> = state.inherited.iter().cloned().collect();
+            let objection = match (&state.target, &source.base_branch) {
+                (Target::Branch(target), _) if state.repair.is_none() => {
+                    // On a branch, only the merge of our own repair carries a budget over.
+                    records.clear();
+                    self.earlier_repair(target, state, &mut records).await?
+                }
+                (Target::PullRequest(_), Some(base))
+                    if self.stands_on_base(&repository, &source, &state.failures).await? =>
+                {
+                    Some(Ending::base_broken(base, &state.failures))
+                }
+                _ => None,
+            };
+            let cycles = self.open_ledger(&source, records, state).await?;
+            if let Some(ending) = objection
+                .or((cycles >= bench.policy().budget.cycles).then(|| Ending::out_of_cycles(cycles)))
+            {
+                return ending.ends();
             }
         }
+        let wants_docker = state
+            .failures
+            .iter()
+            .filter_map(recipe_of)
+            .any(|recipe| recipe.container.is_some() || !recipe.services.is_empty());
+        state.needs = if wants_docker { Needs::Docker } else { Needs::Sandbox };
         let kind = |failure: &Failure| {
             failure
                 .diagnosis
@@ -90,23 +107,89 @@ impl Work<'_> {
         ))
     }
 
-    /// Fetches a pull request's source unless the task has it. Says why not, if the pull request has moved on.
+    /// Fetches the source from GitHub unless the task has it. Says why not, if the target has moved on.
     pub(super) async fn ensure_source(
         &self,
         state: &mut TaskState,
     ) -> Result<Option<Ending>, Error> {
-        let Target::PullRequest(reference) = &state.target else { return Ok(None) };
         if let Some(source) = &state.source
-            && self.engine.mirror(&source.project).await?.has(&source.head).await?
+            && (state.target.repository().is_none()
+                || self.engine.mirror(&source.project).await?.has(&source.head).await?)
         {
             return Ok(None);
         }
-        let pull = self.engine.github()?.pull_request(reference).await?;
-        let ending = overtaken(&pull, state);
-        if ending.is_none() {
-            state.source = Some(self.engine.fetch_pull_request(reference, &pull).await?);
+        match self.engine.locate(state).await? {
+            Ok(place) => state.source = Some(self.engine.fetch(&state.target, &place).await?),
+            Err(ending) => return Ok(Some(ending)),
         }
-        Ok(ending)
+        Ok(None)
+    }
+
+    /// Gathers what the store, our commits and our comment say that this content has used. Gives the cycles.
+    async fn open_ledger(
+        &self,
+        source: &Source,
+        mut records: Vec<Ledger>,
+        state: &mut TaskState,
+    ) -> Result<u32, Error> {
+        if let Some(pull) = state.pull_request() {
+            records.extend(self.recorded_ledger(&pull).await?);
+        }
+        let content = match state.target {
+            Target::PullRequest(_) => {
+                self.engine
+                    .mirror(&source.project)
+                    .await?
+                    .change_id(&source.trusted, &source.authored)
+                    .await?
+            }
+            _ => String::new(),
+        };
+        let own = Ledger {
+            content,
+            cycles: source.cycles,
+            started_at: Some(state.started_at),
+            stopped_at: None,
+        };
+        let ledger = records.iter().fold(own, |ledger, record| ledger.including(record, now()));
+        state.started_at = ledger.started_at.unwrap_or(state.started_at);
+        Ok(state.ledger.insert(ledger).cycles)
+    }
+
+    /// Why an earlier repair pull request rules out another. Adds the records of the one whose merge is this commit.
+    async fn earlier_repair(
+        &self,
+        target: &BranchRef,
+        state: &TaskState,
+        records: &mut Vec<Ledger>,
+    ) -> Result<Option<Ending>, Error> {
+        let own_branch = Repair::branch_for(target, &source_of(state)?.head);
+        for (pull, label) in self.engine.repairs_of(target).await? {
+            let reference =
+                PullRequestRef { repository: target.repository.clone(), number: pull.number };
+            if let Some(merged) = pull.merge_commit() {
+                if Some(merged) == state.head.as_ref() {
+                    records.extend(
+                        self.recorded_ledger(&reference).await?.into_iter().chain([label.ledger]),
+                    );
+                }
+            } else if !label.covers(&state.failures) {
+            } else if !pull.is_open() {
+                let was_green_since = pull
+                    .closed_at
+                    .zip(state.green_at)
+                    .is_some_and(|(closed, green)| closed.as_millisecond() < green);
+                if !(label.is_obsolete || was_green_since || state.is_retried) {
+                    return Ok(Some(Ending::repair_declined(pull.number)));
+                }
+            // This commit's own repair is verified again, since only that gives the right to merge it.
+            } else if pull.head.branch != own_branch
+                && self.engine.github()?.pull_request(&reference).await?.mergeable != Some(false)
+            {
+                return Ok(Some(Ending::repair_open(pull.number)));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the base branch fails each of these jobs with the same signature.

@@ -28,10 +28,9 @@ async fn a_commit_follows_from_its_content_and_lands_only_on_the_head_that_it_na
 
     // A person has dropped their commit. A plain push would be a fast-forward, and bring it back.
     world.github.git(&["update-ref", "refs/heads/feature", "main"]);
-    assert_eq!(mirror.push(&remote, "feature", head, commit).await.unwrap(), Push::HeadMoved);
+    assert_eq!(mirror.push(&remote, "feature", Some(head), commit).await.unwrap(), Push::HeadMoved);
     world.github.git(&["update-ref", "refs/heads/feature", head]);
-    for _ in 0..2 {
-        assert_eq!(mirror.push(&remote, "feature", head, commit).await.unwrap(), Push::Done);
+    for expected in [Push::Done, Push::AlreadyThere] { assert_eq!(mirror.push(&remote, "feature", Some(head), commit).await.unwrap(), expected);
     }
     assert_eq!(world.github.head(), **commit);
 }

@@ -34,7 +34,7 @@ async fn an_unchanged_answer_is_not_sent_twice_and_unreadable_requirements_are_u
     );
     for _ in 0..2 {
         assert_eq!(
-            client.required_checks(&name, "main").await.unwrap(),
+            client.rules(&name, "main").await.unwrap().map(|rules| rules.checks),
             Some(["test".to_owned()].into())
         );
     }
@@ -43,5 +43,5 @@ async fn an_unchanged_answer_is_not_sent_twice_and_unreadable_requirements_are_u
         2
     );
     world.github.hub().faults.push(("rules".to_owned(), 403));
-    assert_eq!(client.required_checks(&name, "main").await.unwrap(), None);
+    assert_eq!(client.rules(&name, "main").await.unwrap(), None);
 }

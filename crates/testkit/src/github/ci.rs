@@ -20,8 +20,12 @@ pub struct RunResult {
     pub event: String,
     /// A conclusion of its own. Otherwise its jobs decide.
     pub conclusion: Option<String>,
-    /// Its jobs.
+    /// The jobs of its latest attempt.
     pub jobs: Vec<JobResult>,
+    /// Those of the attempts before.
+    pub earlier: Vec<Vec<JobResult>>,
+    /// When it last changed. Without a time, that was long ago.
+    pub updated_at: Option<jiff::Timestamp>,
 }
 
 /// One job.
@@ -33,6 +37,8 @@ pub struct JobResult {
     pub name: String,
     /// How it ended. Without one it is queued.
     pub conclusion: Option<String>,
+    /// When it ended. Without a time, that was long ago.
+    pub completed_at: Option<jiff::Timestamp>,
     /// Each step's name and conclusion.
     pub steps: Vec<(String, String)>,
     /// Its log. Without one the log has expired.
@@ -64,12 +70,17 @@ impl Log {
 
 impl Hub {
     /// The runs on a commit. CI runs when it is first asked about one.
-    pub(super) fn runs_on(&mut self, commit: &str) -> Vec<RunResult> {
-        if let Some(runs) = self.runs.get(commit) {
+    pub fn runs_on(&mut self, commit: &str) -> Vec<RunResult> {
+        if let Some(runs) =
+            self.runs.get(commit).or(self.queued.get(commit).filter(|_| self.ci == Ci::Queues))
+        {
             return runs.clone();
         }
         let event =
             if self.tip("main").as_deref() == Some(commit) { "push" } else { "pull_request" };
+        if event == "pull_request" && self.merged_tree(commit).is_none() {
+            return Vec::new();
+        }
         let paths =
             git(&self.repository(), &["ls-tree", "--name-only", commit, ".github/workflows/"]);
         let mut runs = Vec::new();
@@ -83,6 +94,7 @@ impl Hub {
                 id: self.next_id(),
                 path: path.to_owned(),
                 event: event.to_owned(),
+                updated_at: Some(jiff::Timestamp::now()),
                 ..RunResult::default()
             };
             for (name, job) in
@@ -101,8 +113,10 @@ impl Hub {
             }
             runs.push(run);
         }
-        if self.ci == Ci::Runs {
-            self.runs.insert(commit.to_owned(), runs.clone());
+        match self.ci {
+            Ci::Runs => drop(self.runs.insert(commit.to_owned(), runs.clone())),
+            Ci::Queues => drop(self.queued.insert(commit.to_owned(), runs.clone())),
+            Ci::Sleeps => {}
         }
         runs
     }

@@ -1,7 +1,10 @@
-//! A stateful GitHub on loopback, with one repository, `acme/app`, and one pull request.
+//! A stateful GitHub on loopback, with one repository, `acme/app`. Any `acme/app-N` is another name for it.
 
+mod app;
 mod ci;
 mod objects;
+mod pulls;
+mod reads;
 mod rest;
 mod smart_http;
 mod storage;
@@ -12,6 +15,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use ci::{JobResult, RunResult};
+pub use pulls::{Comment, Pull};
+pub use rest::Phase;
 
 use crate::{Project, Server, git};
 
@@ -19,6 +24,8 @@ use crate::{Project, Server, git};
 pub const TOKEN: &str = "token-for-tests-only";
 /// How the product names the fake's pull request.
 pub const PULL_REQUEST: &str = "acme/app#1";
+
+type Headers = Vec<(&'static str, String)>;
 
 /// What CI does with a commit that it has not seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,24 +39,15 @@ pub enum Ci {
     Sleeps,
 }
 
-/// The pull request, from a branch into `main`.
-#[derive(Clone, Debug, Default)]
-pub struct Pull {
-    /// Its branch.
-    pub branch: String,
-    /// Whether it is closed.
-    pub is_closed: bool,
-    /// Whether it is a draft.
-    pub is_draft: bool,
-    /// Whether its branch is a fork's.
-    pub is_fork: bool,
-}
-
 /// All that the fake knows. A test reads and changes it through [`FakeGitHub::hub`].
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Hub {
-    /// The pull request.
+    /// The first pull request. Without a branch, there is none yet.
     pub pull: Pull,
+    /// The pull requests after it, from number 2 on.
+    pub later_pulls: Vec<Pull>,
+    /// The comments on all of them.
+    pub comments: Vec<Comment>,
     /// What CI does with new commits.
     pub ci: Ci,
     /// The runs on each commit.
@@ -58,18 +56,37 @@ pub struct Hub {
     pub statuses: Vec<(String, String)>,
     /// The checks that a ruleset requires on `main`.
     pub required: Vec<String>,
+    /// Further rules on `main`, by type. `pull_request` blocks a merge, which an administrator could still make.
+    pub rules: Vec<String>,
+    /// The checks that classic protection requires on `main`. Only its own route shows them.
+    pub classic: Vec<String>,
+    /// Whether it is an Enterprise Server, with the API below `/api/v3`, and without `merge-async`.
+    pub is_enterprise: bool,
+    /// A former name of the repository, which redirects.
+    pub former_name: Option<String>,
+    /// Whether the token is a workflow's own, which is a bot's.
+    pub is_workflow_token: bool,
+    /// While set, every request is refused with this status, message and headers.
+    pub rate_limit: Option<(u16, String, Headers)>,
+    /// The App's tokens that are still good.
+    pub app_tokens: Vec<String>,
     /// The branches that are protected.
     pub protected: Vec<String>,
     /// Paths that hold this text get this status, in place of their answer.
     pub faults: Vec<(String, u16)>,
     /// Each request so far, as `STATUS PATH`.
     pub requests: Vec<String>,
+    /// Each write that took effect, as `METHOD PATH`.
+    pub writes: Vec<String>,
     /// Whether log storage has ever been sent credentials.
     pub storage_saw_credentials: bool,
     root: PathBuf,
     api: String,
     storage: String,
     last_id: u64,
+    queued: BTreeMap<String, Vec<RunResult>>,
+    app_key: Option<Vec<u8>>,
+    meddler: Option<rest::Meddler>,
 }
 
 /// A handle to the fake.
@@ -115,6 +132,7 @@ impl FakeGitHub {
         if !repository.exists() {
             fs::create_dir_all(&repository).unwrap();
             git(&repository, &["init", "--quiet", "--bare"]);
+            git(&repository, &["config", "receive.autogc", "false"]);
         }
         project.write(folder.path());
         let _ = fs::remove_file(repository.join("index"));
@@ -154,6 +172,27 @@ impl FakeGitHub {
         change(&mut hub.runs.get_mut(&head).unwrap()[0]);
     }
 
+    /// A person re-runs the workflows of a commit, and they end as `change` says.
+    pub fn rerun(&self, commit: &str, change: impl Fn(&mut JobResult)) {
+        let mut hub = self.hub();
+        let mut runs = hub.runs_on(commit);
+        for run in &mut runs {
+            run.earlier.push(run.jobs.clone());
+            run.updated_at = Some(jiff::Timestamp::now());
+            for job in &mut run.jobs {
+                job.id = hub.next_id();
+                change(job);
+            }
+        }
+        hub.runs.insert(commit.to_owned(), runs);
+    }
+
+    /// Calls `meddler` before and after each request takes effect, with its `METHOD PATH`. A status that it gives
+    /// replaces the answer. It may block, and other requests go on meanwhile.
+    pub fn meddle(&self, meddler: impl Fn(Phase, &str) -> Option<u16> + Send + Sync + 'static) {
+        self.hub().meddler = Some(Arc::new(meddler));
+    }
+
     /// Makes the server refuse every push, as a ruleset would.
     pub fn refuse_pushes(&self) {
         Project::default()
@@ -170,19 +209,15 @@ impl Hub {
         self.root.join("acme/app.git")
     }
 
-    fn tip(&self, branch: &str) -> Option<String> {
-        let tip = git(
-            &self.repository(),
-            &["for-each-ref", "--format=%(objectname)", &format!("refs/heads/{branch}")],
-        );
-        tip.lines().next().map(str::to_owned)
+    /// The newest commit of a branch. Refs are never packed here.
+    pub fn tip(&self, branch: &str) -> Option<String> {
+        fs::read_to_string(self.repository().join("refs/heads").join(branch))
+            .ok()
+            .map(|tip| tip.trim().to_owned())
     }
 
-    /// GitHub keeps a ref for each pull request's head, which is how a fork's is fetched.
     fn head(&self) -> String {
-        let head = self.tip(&self.pull.branch).unwrap();
-        git(&self.repository(), &["update-ref", "refs/pull/1/head", &head]);
-        head
+        self.head_of(1)
     }
 
     fn next_id(&mut self) -> u64 {
@@ -191,6 +226,9 @@ impl Hub {
     }
 
     fn jobs(&self) -> impl Iterator<Item = &JobResult> {
-        self.runs.values().flatten().flat_map(|run| &run.jobs)
+        self.runs
+            .values()
+            .flatten()
+            .flat_map(|run| run.jobs.iter().chain(run.earlier.iter().flatten()))
     }
 }

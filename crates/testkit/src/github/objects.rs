@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Hub, JobResult, RunResult};
+use super::{Comment, Hub, JobResult, RunResult};
 
 const TIME: &str = "2026-01-01T00:00:00Z";
 /// A job's check run has an id of its own.
@@ -30,7 +30,7 @@ impl Hub {
         padded(object, "created_at updated_at", TIME)
     }
 
-    fn user(&self, login: &str) -> Value {
+    pub(super) fn user(&self, login: &str) -> Value {
         let fields = json!({"login": login, "type": "Organization", "site_admin": false, "gravatar_id": null});
         self.resource(fields, 1, login, "avatar events followers following gists organizations received_events repos starred subscriptions")
     }
@@ -60,31 +60,83 @@ impl Hub {
         )
     }
 
-    pub(super) fn pull_object(&self) -> Value {
-        let side = |owner: &str, branch: &str, sha: String| json!({"label": format!("{owner}:{branch}"), "ref": branch, "sha": sha, "user": self.user(owner), "repo": self.repository_object(owner)});
+    pub(super) fn pull_object(&self, number: usize) -> Value {
+        let (pull, head) = (self.pull(number), self.head_of(number));
+        let side = |owner: &str, branch: &str, sha: &str| json!({"label": format!("{owner}:{branch}"), "ref": branch, "sha": sha, "user": self.user(owner), "repo": self.repository_object(owner)});
+        let label = |name: &String| json!({"id": 1, "node_id": "L1", "url": self.api, "name": name, "description": "", "color": "ffffff", "default": false});
+        let closed_at =
+            pull.is_closed.then(|| pull.closed_at.map_or(TIME.to_owned(), |time| time.to_string()));
         let fields = json!({
-            "number": 1, "title": "A change", "state": if self.pull.is_closed { "closed" } else { "open" }, "draft": self.pull.is_draft,
-            "head": side(if self.pull.is_fork { "fork" } else { "acme" }, &self.pull.branch, self.head()),
-            "base": side("acme", "main", self.tip("main").unwrap()),
-            "user": self.user("acme"), "labels": [], "author_association": "MEMBER", "mergeable_state": "unknown",
-            "html_url": format!("{}/acme/app/pull/1", self.api),
+            "number": number, "title": pull.title, "body": pull.body, "state": if pull.is_closed { "closed" } else { "open" }, "draft": pull.is_draft,
+            "head": side(if pull.is_fork { "fork" } else { "acme" }, &pull.branch, &head),
+            "base": side("acme", "main", &self.tip("main").unwrap()),
+            "user": self.user("acme"), "labels": pull.labels.iter().map(label).collect::<Value>(), "author_association": "MEMBER",
+            "closed_at": closed_at, "merged_at": pull.merged_as.as_ref().and(closed_at.as_ref()),
+            // Until the merge, this is a trial merge that is on no branch.
+            "merge_commit_sha": pull.merged_as.clone().unwrap_or_else(|| "f".repeat(40)),
+            "html_url": format!("{}/acme/app/pull/{number}", self.api),
             "_links": padded(json!({}), "comments commits statuses html issue review_comments review_comment self", json!({"href": self.api})),
         });
-        let object = self.resource(
-            fields,
-            1,
-            "acme/app/pulls/1",
-            "comments commits diff issue patch review_comment review_comments statuses",
-        );
-        let object = padded(
-            object,
-            "assignee body closed_at merge_commit_sha merged_at milestone auto_merge mergeable merged_by",
-            Value::Null,
-        );
+        let links = "comments commits diff issue patch review_comment review_comments statuses";
+        let object =
+            self.resource(fields, number as u64, &format!("acme/app/pulls/{number}"), links);
+        padded(padded(object, "assignee milestone auto_merge", Value::Null), "locked", false)
+    }
+
+    /// A pull request on its own says more than one in a list.
+    pub(super) fn whole_pull_object(&self, number: usize) -> Value {
+        let (mut object, state) = (self.pull_object(number), self.mergeable_state(number));
+        (object["mergeable"], object["mergeable_state"]) =
+            (json!((state != "unknown").then_some(state != "dirty")), state.into());
+        (object["merged"], object["merged_by"]) =
+            (self.pull(number).merged_as.is_some().into(), Value::Null);
         padded(
-            padded(object, "locked merged maintainer_can_modify", false),
+            padded(object, "maintainer_can_modify", false),
             "additions changed_files comments commits deletions review_comments",
             0,
+        )
+    }
+
+    pub(super) fn comment_object(&self, comment: &Comment) -> Value {
+        let fields = json!({"body": comment.body, "user": self.user(&comment.author), "author_association": "MEMBER"});
+        self.resource(
+            fields,
+            comment.id,
+            &format!("acme/app/issues/comments/{}", comment.id),
+            "issue",
+        )
+    }
+
+    pub(super) fn commit_object(&self, commit: &str) -> Value {
+        let text = crate::git(
+            &self.repository(),
+            &["show", "--no-patch", "--format=%T%n%cn%n%ce%n%B", commit],
+        );
+        let [tree, name, email, message] =
+            text.splitn(4, '\n').collect::<Vec<_>>().try_into().unwrap();
+        let person = json!({"name": name, "email": email, "date": TIME});
+        let verification = json!({"verified": false, "reason": "unsigned", "signature": null, "payload": null, "verified_at": null});
+        let fields = json!({"sha": commit, "author": person, "committer": person, "message": message.trim_end(), "tree": {"sha": tree, "url": self.api}, "parents": [], "verification": verification});
+        self.resource(fields, 1, &format!("acme/app/git/commits/{commit}"), "")
+    }
+
+    pub(super) fn account_object(&self, login: &str) -> Value {
+        let object =
+            padded(self.user(login), "name company blog location email hireable bio", Value::Null);
+        padded(object, "public_repos public_gists followers following", 0)
+    }
+
+    pub(super) fn app_object(&self, id: u64, slug: &str) -> Value {
+        let fields = json!({"slug": slug, "name": slug, "owner": self.user("github"), "description": null, "permissions": {}, "events": []});
+        self.resource(fields, id, &format!("apps/{slug}"), "external")
+    }
+
+    pub(super) fn installation_object(&self) -> Value {
+        let fields = json!({"app_id": 1, "app_slug": "healer", "target_id": 1, "target_type": "Organization", "permissions": {}, "events": [], "repository_selection": "all"});
+        padded(
+            self.resource(fields, 7, "installations/7", "access_tokens repositories"),
+            "account single_file_name suspended_by suspended_at",
+            Value::Null,
         )
     }
 
@@ -92,7 +144,8 @@ impl Hub {
         let inner = json!({"author": null, "committer": null, "comment_count": 0, "message": "A change", "tree": {"sha": sha, "url": self.api}, "url": self.api});
         let fields =
             json!({"sha": sha, "commit": inner, "author": null, "committer": null, "parents": []});
-        let is_protected = self.protected.iter().any(|protected| protected == name);
+        let is_protected = self.protected.iter().any(|protected| protected == name)
+            || (name == "main" && !self.classic.is_empty());
         json!({
             "name": name, "commit": self.resource(fields, 1, &format!("acme/app/commits/{sha}"), "comments"),
             "_links": {"html": self.api, "self": self.api}, "protected": is_protected, "protection_url": self.api,
@@ -104,14 +157,16 @@ impl Hub {
         let fields = json!({
             "name": "CI", "path": run.path, "event": run.event, "status": status(run.overall()), "conclusion": run.overall(),
             "head_sha": commit, "head_branch": self.pull.branch, "head_commit": null, "display_title": "A change", "pull_requests": [],
-            "run_number": 1, "run_attempt": 1, "workflow_id": 1, "check_suite_id": run.id,
+            "run_number": 1, "run_attempt": run.earlier.len() + 1, "workflow_id": 1, "check_suite_id": run.id,
             "repository": self.repository_object("acme"), "head_repository": self.repository_object("acme"),
         });
-        self.resource(
-            fields,
-            run.id,
-            &format!("acme/app/actions/runs/{}", run.id),
-            "jobs logs check_suite cancel rerun artifacts workflow",
+        let links = "jobs logs check_suite cancel rerun artifacts workflow";
+        let object =
+            self.resource(fields, run.id, &format!("acme/app/actions/runs/{}", run.id), links);
+        padded(
+            object,
+            "updated_at",
+            run.updated_at.map_or(TIME.to_owned(), |time| time.to_string()),
         )
     }
 
@@ -119,7 +174,7 @@ impl Hub {
     fn result_fields(&self, run: &RunResult, job: &JobResult, commit: &str) -> Value {
         json!({
             "name": job.name, "head_sha": commit, "status": status(job.conclusion.as_deref()), "conclusion": job.conclusion,
-            "started_at": TIME, "completed_at": job.conclusion.as_ref().map(|_| TIME),
+            "started_at": TIME, "completed_at": job.conclusion.as_ref().map(|_| job.completed_at.map_or(TIME.to_owned(), |time| time.to_string())),
             "html_url": format!("{}/acme/app/actions/runs/{}/job/{}", self.api, run.id, job.id),
         })
     }
@@ -151,8 +206,7 @@ impl Hub {
             &format!("acme/app/check-runs/{id}"),
             "details",
         );
-        let app = json!({"slug": "github-actions", "name": "GitHub Actions", "owner": self.user("github"), "description": null, "permissions": {}, "events": []});
-        object["app"] = self.resource(app, 15368, "apps/github-actions", "external");
+        object["app"] = self.app_object(15368, "github-actions");
         object["check_suite"] = json!({"id": run.id});
         object["output"] = json!({"title": null, "summary": null, "text": null, "annotations_count": job.annotations.len(), "annotations_url": self.api});
         padded(padded(object, "pull_requests", json!([])), "external_id", Value::Null)

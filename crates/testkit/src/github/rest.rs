@@ -1,4 +1,4 @@
-//! The REST API: authentication, paging and conditional requests around one match of routes.
+//! The REST API: authentication, faults, paging and conditional requests around the routes.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -12,17 +12,42 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::objects::CHECK_RUN_OFFSET;
-use super::{Hub, TOKEN, smart_http};
+use super::{Hub, smart_http};
 
-type Parameters = BTreeMap<String, String>;
+pub(super) type Parameters = BTreeMap<String, String>;
+pub(super) type Meddler = Arc<dyn Fn(Phase, &str) -> Option<u16> + Send + Sync>;
 
-enum Answer {
+/// Whether a request has taken effect yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    /// It has arrived.
+    Before,
+    /// Only its answer is left to send.
+    After,
+}
+
+pub(super) enum Answer {
     One(Value),
     /// The items of a list, and the object and field that wrap them, if any do.
     Many(Vec<Value>, Option<(Value, &'static str)>),
-    Redirect(String),
+    Status(u16, Value),
+    Redirect(u16, String),
     Refusal(u16, &'static str),
+}
+
+struct Request {
+    method: Method,
+    uri: Uri,
+    path: String,
+    query: Parameters,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+impl Request {
+    fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
 }
 
 pub(super) fn router(hub: &Arc<Mutex<Hub>>) -> Router {
@@ -41,42 +66,133 @@ async fn serve(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let mut hub = hub.lock().unwrap();
-    let header =
-        |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let response = if path.contains(".git/") {
-        smart_http::serve(&hub.root, &method, &uri, header, &body)
-    } else {
-        let answer = match hub.faults.iter().find(|(part, _)| path.contains(part)) {
-            _ if header("user-agent").is_empty() => {
-                Answer::Refusal(403, "Request forbidden by administrative rules.")
-            }
-            _ if !["Bearer", "token"]
-                .iter()
-                .any(|scheme| header("authorization") == format!("{scheme} {TOKEN}")) =>
-            {
-                Answer::Refusal(401, "Bad credentials")
-            }
-            Some((_, 403)) => {
-                Answer::Refusal(403, "Resource not accessible by personal access token")
-            }
-            Some((_, status)) => Answer::Refusal(*status, "Server Error"),
-            None => hub
-                .route(&path.split('/').collect::<Vec<_>>(), &query)
-                .filter(|_| method == Method::GET)
-                .unwrap_or(Answer::Refusal(404, "Not Found")),
+    let (line, request) =
+        (format!("{method} /{path}"), Request { method, uri, path, query, headers, body });
+    let answer = move || {
+        let meddler = hub.lock().unwrap().meddler.clone();
+        let meddle = |phase| {
+            Some(StatusCode::from_u16(meddler.as_ref()?(phase, &line)?).unwrap().into_response())
         };
-        respond(answer, &format!("{}{}", hub.api, uri.path()), &query, header("if-none-match"))
+        meddle(Phase::Before).unwrap_or_else(|| {
+            let response = hub.lock().unwrap().serve(&request, &line);
+            meddle(Phase::After).unwrap_or(response)
+        })
     };
-    hub.requests.push(format!("{} /{path}", response.status().as_u16()));
-    response
+    tokio::task::spawn_blocking(answer).await.unwrap()
+}
+
+impl Hub {
+    fn serve(&mut self, request: &Request, line: &str) -> Response {
+        let Request { method, uri, path, query, body, .. } = request;
+        let refs = |hub: &Self| crate::git(&hub.repository(), &["for-each-ref", "refs/heads"]);
+        let before = path.ends_with("git-receive-pack").then(|| refs(self));
+        let response = if path.contains(".git/") {
+            smart_http::serve(self, method, uri, |name| request.header(name), body)
+        } else if let Some((status, message, headers)) = self.rate_limit.clone() {
+            let headers = axum::response::AppendHeaders(headers);
+            (StatusCode::from_u16(status).unwrap(), headers, Json(json!({"message": message})))
+                .into_response()
+        } else {
+            let answer = self.answer(request);
+            let mut response = respond(
+                answer,
+                &format!("{}{}", self.api, uri.path()),
+                query,
+                request.header("if-none-match"),
+            );
+            let used = self.requests.iter().filter(|request| !request.starts_with("304")).count();
+            let reset = jiff::Timestamp::now().as_second() + 3600;
+            response
+                .headers_mut()
+                .insert("x-ratelimit-remaining", 5000_usize.saturating_sub(used).max(1).into());
+            response.headers_mut().insert("x-ratelimit-reset", reset.into());
+            response
+        };
+        let has_written =
+            method != Method::GET && response.status().is_success() && path.contains("repos");
+        if has_written || before.is_some_and(|before| before != refs(self)) {
+            self.writes.push(line.to_owned());
+        }
+        self.requests.push(format!("{} /{path}", response.status().as_u16()));
+        response
+    }
+
+    fn answer(&mut self, request: &Request) -> Answer {
+        let (method, not_found) = (request.method.as_str(), Answer::Refusal(404, "Not Found"));
+        let path = match (self.is_enterprise, request.path.as_str()) {
+            (false, path) => path,
+            (true, "api/graphql") => "graphql",
+            (true, path) => path.strip_prefix("api/v3/").unwrap_or_default(),
+        };
+        let parts: Vec<&str> = path.split('/').collect();
+        if request.header("user-agent").is_empty() {
+            return Answer::Refusal(403, "Request forbidden by administrative rules.");
+        }
+        let token = ["Bearer ", "token "]
+            .iter()
+            .find_map(|scheme| request.header("authorization").strip_prefix(scheme))
+            .unwrap_or_default();
+        if let Some(answer) = self.as_app(method, &parts, token) {
+            return answer;
+        }
+        let Some(login) = self.login(token) else { return Answer::Refusal(401, "Bad credentials") };
+        match self.faults.iter().find(|(part, _)| path.contains(part)) {
+            Some((_, 403)) => {
+                return Answer::Refusal(403, "Resource not accessible by personal access token");
+            }
+            Some((_, status)) => return Answer::Refusal(*status, "Server Error"),
+            None => {}
+        }
+        let body = serde_json::from_slice(&request.body).unwrap_or_default();
+        let rest = match parts.as_slice() {
+            ["repos", owner, name, rest @ ..]
+                if self.former_name == Some(format!("{owner}/{name}")) =>
+            {
+                let place =
+                    ["repositories", "1"].iter().chain(rest).copied().collect::<Vec<_>>().join("/");
+                let query =
+                    request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+                return Answer::Redirect(
+                    if method == "GET" { 301 } else { 307 },
+                    format!("{}/{place}{query}", self.api),
+                );
+            }
+            ["repos", "acme", name, rest @ ..] if *name == "app" || name.starts_with("app-") => {
+                rest
+            }
+            ["repositories", "1", rest @ ..] => rest,
+            ["rate_limit"] => {
+                let limit = json!({"limit": 5000, "remaining": 5000, "reset": 0, "used": 0});
+                return Answer::One(
+                    json!({"rate": limit, "resources": {"core": limit, "search": limit}}),
+                );
+            }
+            ["user"] if login.ends_with("[bot]") => {
+                return Answer::Refusal(403, "Resource not accessible by integration");
+            }
+            ["user"] => return Answer::One(self.account_object(login)),
+            ["graphql"] => return self.graphql(&body),
+            _ => return not_found,
+        };
+        if method == "GET" {
+            self.read(rest, &request.query)
+        } else {
+            self.write(method, rest, &body, login)
+        }
+        .unwrap_or(not_found)
+    }
 }
 
 fn respond(answer: Answer, url: &str, query: &Parameters, known_tag: &str) -> Response {
     let mut headers = HeaderMap::new();
     let body = match answer {
-        Answer::Redirect(location) => {
-            return (StatusCode::FOUND, [("location", location)]).into_response();
+        Answer::Redirect(status, location) => {
+            return (StatusCode::from_u16(status).unwrap(), [("location", location)])
+                .into_response();
+        }
+        Answer::Status(204, _) => return StatusCode::NO_CONTENT.into_response(),
+        Answer::Status(status, body) => {
+            return (StatusCode::from_u16(status).unwrap(), Json(body)).into_response();
         }
         Answer::Refusal(status, message) => {
             let body = json!({"message": message, "documentation_url": "https://docs.github.com/rest", "status": status.to_string()});
@@ -112,84 +228,5 @@ fn respond(answer: Answer, url: &str, query: &Parameters, known_tag: &str) -> Re
         (StatusCode::NOT_MODIFIED, headers).into_response()
     } else {
         (headers, Json(body)).into_response()
-    }
-}
-
-impl Hub {
-    fn route(&mut self, path: &[&str], query: &Parameters) -> Option<Answer> {
-        let wrapped = |items: Vec<Value>, field| Answer::Many(items, Some((json!({}), field)));
-        let ["repos", "acme", "app", rest @ ..] = path else {
-            let limit = json!({"limit": 5000, "remaining": 5000, "reset": 0, "used": 0});
-            return (path == ["rate_limit"]).then(|| {
-                Answer::One(json!({"rate": limit, "resources": {"core": limit, "search": limit}}))
-            });
-        };
-        Some(match rest {
-            [] => Answer::One(self.repository_object("acme")),
-            ["pulls", "1"] => Answer::One(self.pull_object()),
-            ["pulls"] => {
-                let is_listed = |pull: &Value| {
-                    pull["state"] == "open"
-                        && query.get("head").is_none_or(|head| pull["head"]["label"] == **head)
-                };
-                Answer::Many([self.pull_object()].into_iter().filter(is_listed).collect(), None)
-            }
-            ["branches", name @ ..] => {
-                Answer::One(self.branch_object(&name.join("/"), &self.tip(&name.join("/"))?))
-            }
-            ["rules", "branches", name @ ..] => {
-                let checks: Vec<Value> =
-                    self.required.iter().map(|name| json!({"context": name})).collect();
-                let parameters = json!({"required_status_checks": checks, "strict_required_status_checks_policy": false});
-                let rule = (name == ["main"] && !checks.is_empty())
-                    .then(|| json!({"type": "required_status_checks", "parameters": parameters}));
-                Answer::Many(rule.into_iter().collect(), None)
-            }
-            ["commits", commit, "status"] => Answer::Many(
-                self.status_objects(),
-                Some((self.combined_status_object(commit), "statuses")),
-            ),
-            ["commits", commit, "check-runs"] => {
-                let runs = self.runs_on(commit);
-                wrapped(
-                    runs.iter()
-                        .flat_map(|run| {
-                            run.jobs.iter().map(|job| self.check_run_object(run, job, commit))
-                        })
-                        .collect(),
-                    "check_runs",
-                )
-            }
-            ["check-runs", id, "annotations"] => {
-                let job = self.jobs().find(|job| (job.id + CHECK_RUN_OFFSET).to_string() == *id)?;
-                Answer::Many(
-                    job.annotations.iter().map(|message| self.annotation_object(message)).collect(),
-                    None,
-                )
-            }
-            ["actions", "runs"] => {
-                let commit = query.get("head_sha")?;
-                wrapped(
-                    self.runs_on(commit).iter().map(|run| self.run_object(run, commit)).collect(),
-                    "workflow_runs",
-                )
-            }
-            ["actions", "runs", id, "jobs"] | ["actions", "runs", id, "attempts", "1", "jobs"] => {
-                let (commit, run) = self.runs.iter().find_map(|(commit, runs)| {
-                    Some((commit, runs.iter().find(|run| run.id.to_string() == *id)?))
-                })?;
-                wrapped(
-                    run.jobs.iter().map(|job| self.job_object(run, job, commit)).collect(),
-                    "jobs",
-                )
-            }
-            ["actions", "jobs", id, "logs"] => {
-                match self.jobs().find(|job| job.id.to_string() == *id)?.log {
-                    Some(_) => Answer::Redirect(format!("{}/{id}?sig=signed", self.storage)),
-                    None => Answer::Refusal(410, "Server Error"),
-                }
-            }
-            _ => return None,
-        })
     }
 }

@@ -1,7 +1,6 @@
 //! git's smart HTTP, served by `git http-backend` behind GitHub's Basic authentication.
 
 use std::io::{Seek, Write};
-use std::path::Path;
 use std::process::Command;
 
 use axum::body::Body;
@@ -9,20 +8,25 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 
-use super::TOKEN;
+use super::Hub;
 
 pub(super) fn serve<'a>(
-    root: &Path,
+    hub: &Hub,
     method: &Method,
     uri: &Uri,
     header: impl Fn(&str) -> &'a str,
     body: &[u8],
 ) -> Response {
-    let expected =
-        base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
-    if !header("authorization")
+    let basic = header("authorization")
         .split_once(' ')
-        .is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("basic") && given == expected)
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
+    let given = basic.and_then(|(_, given)| {
+        String::from_utf8(base64::engine::general_purpose::STANDARD.decode(given).ok()?).ok()
+    });
+    if given
+        .as_deref()
+        .and_then(|given| hub.login(given.strip_prefix("x-access-token:")?))
+        .is_none()
     {
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"GitHub\"")])
             .into_response();
@@ -44,7 +48,7 @@ pub(super) fn serve<'a>(
         .arg("http-backend")
         .env_clear()
         .envs(variables)
-        .env("GIT_PROJECT_ROOT", root)
+        .env("GIT_PROJECT_ROOT", &hub.root)
         .env("PATH", std::env::var_os("PATH").unwrap());
     let output = backend.stdin(input).output().unwrap().stdout;
     let (head, body) =

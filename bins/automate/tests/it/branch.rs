@@ -1,0 +1,197 @@
+//! A red branch: its one repair pull request, the merge, and the merged commit's checks.
+
+use ci_heal_testkit::{Ci, Pull, World};
+
+use crate::{
+    cli, green, once, only_comment, red, states, tasks, work_until, work_until_told, world, writes,
+};
+
+const HEALED: &str = "healed checks_pass";
+const FOR_A_PERSON: &str = "a person to merge acme/app#1";
+
+fn red_branch(settings: &str) -> World {
+    let world = world(settings);
+    world.github.push("main", &red());
+    world
+}
+
+fn proposed(settings: &str) -> (World, Pull) {
+    let world = red_branch(settings);
+    work_until_told(&world, 1, FOR_A_PERSON);
+    let pull = world.github.hub().pull.clone();
+    (world, pull)
+}
+
+fn open_pulls(world: &World) -> Vec<usize> {
+    let hub = world.github.hub();
+    hub.numbers().filter(|number| !hub.pull(*number).is_closed).collect()
+}
+
+#[test]
+fn it_gets_a_pull_request_that_explains_itself_and_is_healed_after_a_persons_merge() {
+    let (world, pull) = proposed("");
+    let body = pull.body.unwrap();
+    assert!(
+        ["Cause", "src/new:1:wrong", "Fix", "Proof"].iter().all(|part| body.contains(part)),
+        "{body}"
+    );
+    assert_eq!(world.github.git(&["rev-list", "--count", "main"]), "1\n");
+    world.github.hub().ci = Ci::Queues;
+    let merged = world.github.hub().merge(1);
+    work_until_told(&world, 1, "Waiting for test");
+    world.github.hub().ci = Ci::Runs;
+    work_until(&world, &[HEALED]);
+    cli(&world, &["tasks", "show", "1"])
+        .has("/pullRequest", "acme/app#1")
+        .has("/branch", "main")
+        .mentions("/message", &merged[..7]);
+    assert!(
+        only_comment(&world).contains("Resolved") && world.github.hub().tip(&pull.branch).is_none()
+    );
+}
+
+#[test]
+fn a_merge_waits_for_the_checks_that_rulesets_and_classic_protection_require() {
+    let world = red_branch("merge = true");
+    world.github.hub().required.push("scan".to_owned());
+    world.github.hub().classic.push("licence".to_owned());
+    work_until_told(&world, 1, "Waiting for licence, scan.");
+    world.github.hub().statuses.push(("scan".to_owned(), "success".to_owned()));
+    work_until_told(&world, 1, "Waiting for licence.");
+    assert_eq!(writes(&world, "merge"), 0);
+    world.github.hub().statuses.push(("licence".to_owned(), "success".to_owned()));
+    work_until(&world, &[HEALED]);
+    assert_eq!(world.github.git(&["show", "main:src/new"]), "right\n");
+}
+
+#[test]
+fn rules_are_not_bypassed_and_unreadable_ones_are_not_taken_for_none() {
+    let world = red_branch("merge = true");
+    world.github.hub().faults.push(("rules".to_owned(), 403));
+    work_until_told(&world, 1, "cannot be read");
+    world.github.hub().rules.push("pull_request".to_owned());
+    world.github.hub().faults.clear();
+    work_until_told(&world, 1, "such as a review");
+    assert_eq!(writes(&world, "merge"), 0);
+    world.github.hub().rules.clear();
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_merge_names_the_verified_head() {
+    let world = red_branch("merge = true");
+    let github = world.github.clone();
+    world.github.meddle(move |phase, request| {
+        if phase == ci_heal_testkit::Phase::Before && request.ends_with("/merge") {
+            let branch = github.hub().pull.branch.clone();
+            github.push(&branch, &green().with("src/new", "unverified\n"));
+        }
+        None
+    });
+    work_until(&world, &["superseded repair_taken_over"]);
+    assert_eq!((open_pulls(&world), writes(&world, "merge")), (vec![1], 0));
+}
+
+#[test]
+fn a_merge_queue_is_used_on_both_kinds_of_github() {
+    for is_enterprise in [false, true] {
+        let world = red_branch("merge = true");
+        let url = format!("{}{}", world.github.url(), if is_enterprise { "/api/v3" } else { "" });
+        let world = world.with_env("GITHUB_API_URL", &url);
+        world.github.hub().is_enterprise = is_enterprise;
+        world.github.hub().rules.push("merge_queue".to_owned());
+        work_until_told(&world, 1, "the merge queue");
+        assert!(world.github.hub().pull.is_queued && open_pulls(&world) == [1]);
+        world.github.hub().merge(1);
+        work_until(&world, &[HEALED]);
+    }
+}
+
+#[test]
+fn the_same_failure_starts_no_second_repair_however_the_branch_moves() {
+    let (world, _) = proposed("");
+    world.github.push("main", &red().with("NOTES", "one"));
+    work_until(&world, &["observe", "superseded repair_open"]);
+    std::fs::remove_dir_all(world.path("data")).unwrap();
+    world.github.push("main", &red().with("NOTES", "two"));
+    work_until(&world, &["superseded repair_open"]);
+    world.github.push("main", &green());
+    work_until(&world, &["superseded repair_open", "already_green checks_pass"]);
+    assert_eq!((open_pulls(&world), writes(&world, "POST /repos/acme/app/pulls")), (vec![], 1));
+}
+
+#[test]
+fn a_repair_is_withdrawn_when_the_branch_passes_without_it() {
+    let (world, pull) = proposed("");
+    world.github.push("main", &green());
+    work_until(&world, &["superseded repair_obsolete", "already_green checks_pass"]);
+    assert!(open_pulls(&world).is_empty() && world.github.hub().tip(&pull.branch).is_none());
+}
+
+#[test]
+fn a_repair_that_conflicts_is_replaced() {
+    let (world, _) = proposed("");
+    world.github.push("main", &green().with("src/new", "wrong\nand more\n"));
+    work_until(&world, &["superseded repair_obsolete", "observe"]);
+    assert_eq!(open_pulls(&world), [2]);
+}
+
+#[test]
+fn one_that_a_person_closed_is_not_opened_again_unless_they_retry() {
+    let (world, _) = proposed("");
+    world.github.hub().close(1);
+    work_until(&world, &["cancelled repair_declined"]);
+    world.github.push("main", &red().with("NOTES", ""));
+    work_until(&world, &["cancelled repair_declined"; 2]);
+    assert!(open_pulls(&world).is_empty());
+    cli(&world, &["tasks", "retry", "2"]).exits(0);
+    work_until(&world, &["cancelled repair_declined", "observe"]);
+    assert_eq!(open_pulls(&world), [2]);
+}
+
+#[test]
+fn one_that_a_person_pushed_to_is_theirs() {
+    let (world, pull) = proposed("");
+    let theirs = world.github.push(&pull.branch, &red().with("src/more", "wrong\n"));
+    work_until(&world, &["superseded repair_taken_over"]);
+    world.github.push("main", &green());
+    work_until(&world, &["superseded repair_taken_over", "already_green checks_pass"]);
+    assert_eq!((open_pulls(&world), world.github.head()), (vec![1], theirs));
+}
+
+#[test]
+fn ci_failing_on_the_repair_adds_a_commit_to_the_same_pull_request() {
+    let world = world("merge = true");
+    // Only CI looks at the second file, and only once the first has been mended, so the first fix cannot know of it.
+    let first = "! grep -rn wrong src/new";
+    let second = "if [ -n \"$ON_FAKE_CI\" ] || [ \"$(git log -1 --format=%s 2>/dev/null)\" = never ]; then ! grep -rn wrong src/later; fi";
+    let project = green().with(".github/ci-heal.toml", "fix = [\"sed -i s/wrong/right/ src/new\"]");
+    world.github.push(
+        "main",
+        &project.with("src/new", "wrong\n").with("src/later", "wrong\n").running(&[first, second]),
+    );
+    work_until(&world, &["superseded fix_failed_in_ci", "not_reproduced not_reproduced"]);
+    assert!(tasks(&world).iter().all(|task| task["pullRequest"] == "acme/app#1"));
+    assert_eq!((open_pulls(&world), writes(&world, "merge")), (vec![1], 0));
+    assert!(only_comment(&world).contains("src/later:1:wrong"));
+}
+
+#[test]
+fn a_merged_commit_that_fails_is_not_healed_and_has_used_a_cycle() {
+    let (world, _) = proposed("[budget]\ncycles = 1");
+    world.github.push("main", &red().with("src/other", "wrong\n"));
+    world.github.hub().merge(1);
+    work_until(&world, &["superseded merged_commit_fails", "budget_exhausted max_cycles"]);
+}
+
+#[test]
+fn the_lifetime_ends_a_wait_for_ci_but_not_one_for_a_person() {
+    let (world, _) = proposed("");
+    let world = world.with_config("[budget]\nlifetime = \"1s\"");
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    once(&world).exits(0);
+    assert_eq!(states(&world), ["observe"]);
+    world.github.hub().ci = Ci::Queues;
+    world.github.hub().merge(1);
+    work_until(&world, &["expired lifetime"]);
+}

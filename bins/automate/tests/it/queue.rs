@@ -1,0 +1,133 @@
+//! The queue: faults, fairness, stopping, and a person's say.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ci_heal_testkit::{Ci, Project, Pull, Reply, eventually};
+
+use crate::{
+    REPOSITORY, Worker, bare_world, cli, green, once, red, states, tasks, work_until,
+    work_until_told, world,
+};
+
+const HEALED: &str = "healed checks_pass";
+
+/// A project whose check, here but not in CI, says that it has begun and then stalls for as long as a file exists.
+fn stalling(project: Project, stall: &std::path::Path) -> Project {
+    let stall = stall.display();
+    let script = format!(
+        "while [ -z \"$ON_FAKE_CI\" ] && [ -e src/slow ] && [ -e {stall} ]; do touch {stall}.begun; sleep 0.1; done; ! grep -rn wrong src"
+    );
+    project.running(&[&script])
+}
+
+#[test]
+fn a_call_that_cannot_work_says_what_to_do() {
+    once(&bare_world()).exits(2).complains("[[repository]]");
+    once(&world("").with_env("GITHUB_TOKEN", "").with_env("GH_TOKEN", ""))
+        .exits(2)
+        .complains("no GitHub token");
+    once(&world(REPOSITORY)).exits(2).complains("twice");
+    once(&world("").with_env("GITHUB_TOKEN", "stale")).exits(1).complains("wrong or expired");
+}
+
+#[test]
+fn a_broken_repository_stalls_no_other_and_shows_in_the_stores_health() {
+    let world =
+        bare_world().with_config(&format!("[[repository]]\nname = \"acme/gone\"\n{REPOSITORY}"));
+    world.github.open(&green(), &red());
+    once(&world).exits(1).complains("acme/gone");
+    assert_eq!(states(&world), [HEALED]);
+    cli(&world, &["doctor"]).mentions("/checks", "acme/gone is in an unknown state");
+}
+
+#[test]
+fn a_stalled_task_stalls_no_other_and_sigterm_hands_it_back() {
+    let world = world("[worker]\nconcurrency = 2\nlease = \"1h\"");
+    let stall = world.path("stall");
+    std::fs::write(&stall, "").unwrap();
+    world.github.open(&stalling(green(), &stall), &stalling(red(), &stall).with("src/slow", ""));
+    let mut worker = Worker::start(world.command(&[]));
+    eventually("the first task stalls", || world.path("stall.begun").exists());
+    world.github.push("second", &stalling(red(), &stall));
+    world.github.hub().add_pull(Pull { branch: "second".to_owned(), ..Pull::default() });
+    eventually("the second is healed", || states(&world) == ["reproduce", HEALED]);
+    assert_eq!(worker.terminate(), Some(0));
+    std::fs::remove_file(stall).unwrap();
+    std::fs::remove_dir_all(world.path("data/mirrors")).unwrap();
+    work_until(&world, &[HEALED, HEALED]);
+}
+
+#[test]
+fn cancel_stops_a_task_at_work_and_only_retry_brings_it_back() {
+    let world = world("").with_model();
+    let head = world.github.open(&green(), &green().with("src/new", "broken\n"));
+    let (is_asked, may_answer) =
+        (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let (asked, answer) = (Arc::clone(&is_asked), Arc::clone(&may_answer));
+    let slowly = move || {
+        asked.store(true, Ordering::SeqCst);
+        eventually("the model may answer", || answer.load(Ordering::SeqCst));
+    };
+    let fix = || Reply::edit("src/new", "broken", "whole");
+    world.model.will([fix().after(slowly), fix()]);
+    let mut worker = Worker::start(world.command(&["--once"]));
+    eventually("the model is asked", || is_asked.load(Ordering::SeqCst));
+    cli(&world, &["tasks", "retry", "1"]).exits(1).complains("still open");
+    cli(&world, &["tasks", "cancel", "1"]).exits(0).has("/outcome", "cancelled");
+    may_answer.store(true, Ordering::SeqCst);
+    eventually("the shift ends", || !worker.is_alive());
+    world.github.rerun(&head, |_| {});
+    once(&world).exits(0);
+    assert_eq!(
+        (states(&world), world.github.head()),
+        (vec!["cancelled by_request".to_owned()], head)
+    );
+    cli(&world, &["tasks", "cancel", "1"]).exits(1).complains("already ended");
+    cli(&world, &["tasks", "retry", "1"]).exits(0);
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_fault_that_passes_is_retried_and_one_that_stays_ends_the_task() {
+    let world = world("");
+    world.github.open(&green(), &red());
+    world.github.hub().faults.push(("/status".to_owned(), 422));
+    work_until_told(&world, 1, "another try");
+    // Each change on the pull request makes its task due, which spares the test the backoff.
+    eventually("the retries end", || {
+        world.github.amend_run(|run| run.updated_at = Some(jiff::Timestamp::now()));
+        once(&world);
+        states(&world) == ["infrastructure retries_exhausted"]
+    });
+    assert_eq!(
+        world.github.hub().requests.iter().filter(|request| request.starts_with("422")).count(),
+        6
+    );
+    world.github.hub().faults.clear();
+    cli(&world, &["tasks", "retry", "1"]).exits(0);
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_policy_that_cannot_be_read_ends_the_task_at_once() {
+    let world = world("");
+    let misspelt = |project: Project| project.with(".github/ci-heal.toml", "fixx = []");
+    world.github.open(&misspelt(green()), &misspelt(red()));
+    once(&world).exits(0);
+    assert!(
+        states(&world) == ["unsupported policy_invalid"]
+            && tasks(&world)[0]["message"].to_string().contains("`fix`")
+    );
+}
+
+#[test]
+fn the_worker_finishes_what_run_left_waiting() {
+    let world = world("");
+    world.github.open(&green(), &red());
+    world.github.amend_run(|_| {});
+    world.github.hub().ci = Ci::Queues;
+    cli(&world, &["run", "acme/app#1", "--no-wait"]).ends("pending");
+    world.github.hub().ci = Ci::Runs;
+    work_until(&world, &[HEALED]);
+}

@@ -1,0 +1,97 @@
+//! From what a poll has seen to tasks: none twice, and none for a commit that is no longer the newest.
+
+use ci_heal_types::{CommitId, Outcome, Stage, Target};
+
+use super::notes::Head;
+use crate::{Ending, Engine, Error, Request, Task, TaskState};
+
+/// Whether a task that has ended would end differently now.
+fn deserves_another_look(task: &Task, head: &Head) -> bool {
+    let Some(ending) = task.state.ending.as_ref().filter(|_| task.state.commit.is_none()) else {
+        return false;
+    };
+    let has_news = !head.sighting.failures.is_subset(&task.state.seen);
+    match ending.reason.as_str() {
+        Ending::CANCELLED => false,
+        _ if head.sighting.is_green => has_news || !ending.is_green(),
+        Ending::DRAFT => !head.is_draft,
+        // A patch must not change under the eyes of whoever is about to approve it.
+        _ if task.state.awaits_approval() => false,
+        _ => has_news || ending.is_circumstantial(),
+    }
+}
+
+impl Engine {
+    /// Opens or reopens the task that a head calls for. False means that an open task must end before that is known.
+    pub(super) async fn take_in(&self, head: &Head, has_repairs: bool) -> Result<bool, Error> {
+        let Head { target, commit, sighting, .. } = head;
+        let is_ours = |task: &Task| {
+            task.state.commit.as_ref() == Some(commit)
+                || task.state.repair.as_ref().is_some_and(|repair| repair.merged() == Some(commit))
+        };
+        for record in self.store.open_tasks(&self.name_of(target)?).await? {
+            let task = Task::try_from(record)?;
+            // A task that is publishing has not noted its commit yet.
+            if sighting.is_green
+                || task.stage == Stage::Publish
+                || is_ours(&task)
+                || task.state.head.as_ref() == Some(commit)
+            {
+                return Ok(false);
+            }
+        }
+        let request = Request { is_unattended: true, ..Request::default() };
+        let vacancy = match self.task_for(target, commit).await? {
+            Ok(task) if deserves_another_look(&task, head) => {
+                let Some(lease) = self.store.claim(task.id, self.config.worker.lease).await? else {
+                    return Ok(false);
+                };
+                let reopen = |task: &mut Task| {
+                    if deserves_another_look(task, head) {
+                        task.state.seen.extend(&sighting.failures);
+                        task.state.request = request;
+                        task.reopen_at(Stage::Collect);
+                    }
+                    Ok(())
+                };
+                return self.amend_under(lease, reopen).await.map(|()| true);
+            }
+            Ok(_) => return Ok(true),
+            Err(vacancy) => vacancy,
+        };
+        let latest = self.latest_task(target).await?;
+        let is_wanted = match sighting.failures.is_empty() {
+            // Green checks matter where there is a report to mark as resolved, or a repair to withdraw.
+            true => {
+                sighting.is_green
+                    && (has_repairs || latest.is_some_and(|latest| !latest.is_green()))
+            }
+            // What a partial fix leaves has been tried already.
+            false => !latest.is_some_and(|latest| {
+                is_ours(&latest) && latest.outcome() == Some(Outcome::Partial)
+            }),
+        };
+        if is_wanted {
+            let mut state = TaskState::new(target.clone(), Some(commit.clone()), request);
+            state.seen.clone_from(&sighting.failures);
+            let id = self.open(vacancy, state).await?;
+            tracing::info!(task = id.0, commit = commit.short(), "opened");
+        }
+        Ok(true)
+    }
+
+    /// Stops the work on a commit that is no longer the newest. A task that has begun to publish sees for itself.
+    pub(super) async fn leave_behind(
+        &self,
+        target: &Target,
+        commit: &CommitId,
+        newest: Option<&CommitId>,
+    ) -> Result<(), Error> {
+        if let (Some(_), Ok(task)) = (newest, self.task_for(target, commit).await?)
+            && task.stage < Stage::Publish
+        {
+            self.cut_short(task.id, Ending::head_changed(newest)).await?;
+        }
+        Ok(self.store.wake_tasks(&self.name_of(target)?).await?)
+    }
+}

@@ -1,0 +1,132 @@
+//! What an ending leaves to do on GitHub. The task stays open until that is done, so a crash does not lose it.
+
+use ci_heal_github::IfAbsent;
+use ci_heal_types::{Outcome, PullRequestRef, Target, TaskId};
+
+use super::Work;
+use crate::ledger::{MARKER, marked, marker};
+use crate::{Ending, Error, Ledger, TaskState, markdown, now};
+
+impl Work<'_> {
+    pub(crate) async fn conclude(&self, state: &mut TaskState) -> Result<(), Error> {
+        let (Some(ending), Some(repository), false) =
+            (&state.ending, state.target.repository(), state.request.dry_run)
+        else {
+            return Ok(());
+        };
+        if let (Ending::NEXT_CYCLE, Some(commit), true) =
+            (ending.reason.as_str(), &state.commit, state.request.is_unattended)
+            && let Err(vacancy) = self.engine.task_for(&state.target, commit).await?
+        {
+            let mut next =
+                TaskState::new(state.target.clone(), Some(commit.clone()), state.request.clone());
+            (next.repair, next.inherited) = (state.repair.clone(), state.ledger_at(Some(now())));
+            self.engine.open(vacancy, next).await?;
+        }
+        // On a pull request, the comment belongs to whatever task comes next.
+        let is_passed_on = state.repair.is_none()
+            && matches!(ending.outcome, Outcome::Superseded | Outcome::Cancelled);
+        if !is_passed_on {
+            let if_absent = if ending.is_news() || state.commit.is_some() {
+                IfAbsent::Post
+            } else {
+                IfAbsent::Skip
+            };
+            self.tolerate(state, self.comment(state, if_absent).await)?;
+        }
+        self.tolerate(state, self.tidy_repairs(state, ending).await)?;
+        if !self.engine.config.poll.enabled {
+            // No poll would come to see what this task kept waiting.
+            self.engine.store.wake(repository).await?;
+        }
+        Ok(())
+    }
+
+    /// A comment that cannot be written changes no outcome. The worker tries again where that may help.
+    pub(super) fn tolerate(
+        &self,
+        state: &TaskState,
+        result: Result<(), Error>,
+    ) -> Result<(), Error> {
+        match result {
+            Err(Error::GitHub(error)) if !state.request.is_unattended || error.is_unavailable() => {
+                tracing::warn!(error = ?error.to_string(), "could not report on GitHub");
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    async fn tidy_repairs(&self, state: &TaskState, ending: &Ending) -> Result<(), Error> {
+        let Target::Branch(target) = &state.target else { return Ok(()) };
+        self.hold_lease().await?;
+        match (&state.repair, &state.commit) {
+            (None, _) if ending.is_green() => {
+                self.engine.withdraw_repairs(target, |_| true, "the branch passes").await
+            }
+            (Some(repair), Some(commit)) if repair.merged().is_some() => Ok(self
+                .engine
+                .github()?
+                .delete_branch(&target.repository, &repair.branch, commit)
+                .await?),
+            (Some(repair), _) if ending.reason == Ending::OBSOLETE => {
+                self.engine
+                    .withdraw_repairs(
+                        target,
+                        |number| number == repair.number,
+                        "the branch has moved on",
+                    )
+                    .await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What our comment on a pull request says has been used. A token that cannot read comments has written none.
+    pub(super) async fn recorded_ledger(
+        &self,
+        pull: &PullRequestRef,
+    ) -> Result<Option<Ledger>, Error> {
+        match self.engine.github()?.own_comment(pull, MARKER).await {
+            Err(error) if error.is_unavailable() => Ok(None),
+            comment => Ok(comment?.as_deref().and_then(marked)),
+        }
+    }
+
+    /// Brings our one comment up to date.
+    pub(super) async fn comment(
+        &self,
+        state: &TaskState,
+        if_absent: IfAbsent,
+    ) -> Result<(), Error> {
+        let Some(lease) = self.lease else { return Ok(()) };
+        self.hold_lease().await?;
+        self.write_comment(lease.task(), state, if_absent).await?;
+        let held = self.hold_lease().await;
+        // We may have been asleep between the check and the write, and have just covered something newer.
+        if held.as_ref().is_err_and(Error::is_lease_lost)
+            && let Some(latest) = self.engine.latest_task(&state.target).await?
+        {
+            self.write_comment(latest.id, &latest.state, IfAbsent::Skip).await?;
+        }
+        held
+    }
+
+    async fn write_comment(
+        &self,
+        task: TaskId,
+        state: &TaskState,
+        if_absent: IfAbsent,
+    ) -> Result<(), Error> {
+        let Some(pull) = state.pull_request() else { return Ok(()) };
+        let is_stopped = state.ending.is_some() || state.repair.is_some();
+        let mut ledger = state.ledger_at(is_stopped.then(now));
+        if state.ledger.is_none() {
+            ledger = self.recorded_ledger(&pull).await?.or(ledger);
+        }
+        let mut ledger = ledger.unwrap_or_default();
+        ledger.started_at.take_if(|_| state.ending.as_ref().is_some_and(Ending::is_green));
+        let text = format!("{}\n{}", marker(&ledger), markdown::comment(task, state));
+        Ok(self.engine.github()?.set_comment(&pull, MARKER, &text, if_absent).await?)
+    }
+}
