@@ -45,6 +45,14 @@ pub(crate) enum Command {
         #[arg(long, global = true, value_name = "NAME")]
         instance: Option<String>,
     },
+    /// Back up, copy or prune the store
+    #[command(subcommand)]
+    Store(crate::store::Store),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Read a pull request's checks, or wait for the next failure
     #[command(subcommand)]
     Pr(Pr),

@@ -51,6 +51,24 @@ impl Invocation<'_> {
             Command::Verify(verify) => self.verify(verify).await,
             Command::Reproduce(reproduce) => self.reproduce(reproduce).await,
             Command::Tasks { command, instance } => self.tasks(command, instance).await,
+            Command::Store(command) => {
+                let (result, words) = self
+                    .stop
+                    .guard(crate::store::execute(self.settings(&Isolation::default())?, command))
+                    .await?;
+                self.printer.print(&result, |page, _| render::sentence(page, &words))?;
+                Ok(Status::Success)
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut <Arguments as clap::CommandFactory>::command(),
+                    "ci-heal",
+                    &mut script,
+                );
+                render::write_out(&String::from_utf8_lossy(&script)).map(|_| Status::Success)
+            }
             Command::Pr(command) => {
                 let service = self.service(&Isolation::default())?;
                 self.stop.guard(pull_requests::execute(&service, command)).await

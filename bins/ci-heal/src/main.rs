@@ -6,6 +6,7 @@ mod exit;
 mod progress;
 mod pull_requests;
 mod render;
+mod store;
 mod tasks;
 
 use std::process::ExitCode;

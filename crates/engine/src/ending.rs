@@ -64,6 +64,19 @@ impl Ending {
         !(self.is_green() || is_plain_to_see || self.outcome == Outcome::NoChecks)
     }
 
+    /// Whether the target stays red until a person acts.
+    pub fn needs_a_person(&self) -> bool {
+        !self.is_green()
+            && !matches!(
+                self.outcome,
+                Outcome::Superseded
+                    | Outcome::Cancelled
+                    | Outcome::Verified
+                    | Outcome::Pending
+                    | Outcome::ResolvedManually
+            )
+    }
+
     /// Whether it came from something around the commit, which may have changed since.
     pub(crate) fn is_circumstantial(&self) -> bool {
         matches!(

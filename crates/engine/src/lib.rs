@@ -16,6 +16,7 @@ mod repairs;
 mod source;
 mod stages;
 mod task;
+mod upkeep;
 mod worker;
 
 use std::path::PathBuf;
@@ -35,6 +36,7 @@ pub use machine::{Happened, Next, next};
 pub use repairs::Repair;
 pub use source::Source;
 pub use task::{Attempt, FailureId, Request, Task, TaskState};
+pub use upkeep::Pruned;
 pub use worker::Shift;
 
 /// The worker leaves a pull request with this label alone.
@@ -54,8 +56,27 @@ pub struct Engine {
     pub repairer: Option<Repairer>,
     /// The folder for mirrors.
     pub mirrors: PathBuf,
+    /// Hears when a task of the worker's needs a person.
+    pub notifier: Option<Notifier>,
     /// Hears what happens, as it does.
     pub report: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+/// Passes a [`Notice`] on.
+pub type Notifier =
+    Arc<dyn Fn(Notice) -> futures_util::future::BoxFuture<'static, ()> + Send + Sync>;
+
+/// That a task needs a person.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    /// The task.
+    pub task: TaskId,
+    /// Its pull request or branch.
+    pub subject: String,
+    /// What happened, and what to do. It may quote a log.
+    pub message: String,
+    /// Its pull request's page.
+    pub url: Option<url::Url>,
 }
 
 /// Who repairs what the fixers cannot.

@@ -73,6 +73,8 @@ pub struct TaskState {
     pub green_at: Option<i64>,
     /// This very commit was healed before, and the fix was forced away.
     pub was_healed: bool,
+    /// What a person was last called for, so that they are not called twice.
+    pub called_for: Option<String>,
     /// A person has asked for another try.
     pub is_retried: bool,
     /// Each failure that has been taken into account.
@@ -211,6 +213,7 @@ impl TaskState {
             ledger: None,
             green_at: None,
             was_healed: false,
+            called_for: None,
             is_retried: false,
             seen: BTreeSet::new(),
             needs: Needs::Sandbox,

@@ -21,6 +21,7 @@ const QUICK_TASKS_AT_ONCE: usize = 8;
 /// How soon a due time is noticed, or work that another process has added to a SQLite store.
 const GLANCE: Duration = Duration::from_millis(250);
 const HEARTBEAT: Duration = Duration::from_secs(10);
+const BETWEEN_PRUNINGS: Duration = Duration::from_secs(3600);
 const MOST_FAULTS: u32 = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 
@@ -36,6 +37,7 @@ pub enum Shift {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Slot {
     Poll,
+    Pruning,
     Task(Reach),
 }
 
@@ -49,6 +51,7 @@ struct Worker {
     has_docker: bool,
     fleet_has_docker: bool,
     last_heartbeat: Option<Instant>,
+    last_pruning: Option<Instant>,
     running: JoinSet<Result<(), Error>>,
     slots: HashMap<Id, Slot>,
     stop: watch::Sender<bool>,
@@ -174,6 +177,7 @@ impl Worker {
             has_docker: matches!(backend, Ok(Backend::Docker)),
             fleet_has_docker: false,
             last_heartbeat: None,
+            last_pruning: None,
             running: JoinSet::new(),
             slots: HashMap::new(),
             stop: watch::Sender::new(false),
@@ -195,7 +199,7 @@ impl Worker {
         let status = WorkerStatus {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             has_docker: self.has_docker,
-            tasks: self.slots.len() - self.busy(Slot::Poll),
+            tasks: self.slots.values().filter(|slot| matches!(slot, Slot::Task(_))).count(),
             rate_limit_left: limit.map(|limit| limit.remaining),
             rate_limit_resets_at: limit.map(|limit| limit.resets_at.as_millisecond()),
         };
@@ -211,6 +215,17 @@ impl Worker {
         let (store, length) = (&engine.store, engine.config.worker.lease);
         if self.last_heartbeat.is_none_or(|last| last.elapsed() >= HEARTBEAT) {
             self.heartbeat(3 * HEARTBEAT).await?;
+        }
+        if self.last_pruning.is_none_or(|last| last.elapsed() >= BETWEEN_PRUNINGS) {
+            let (engine, stop) = (Arc::clone(&engine), self.stopped());
+            let prune = async move {
+                tokio::select! {
+                    pruned = engine.prune() => pruned.map(drop).inspect_err(|error| tracing::warn!(%error, "could not prune")),
+                    () = stop => Ok(()),
+                }
+            };
+            self.slots.insert(self.running.spawn(prune).id(), Slot::Pruning);
+            self.last_pruning = Some(Instant::now());
         }
         while self.busy(Slot::Poll) < POLLS_AT_ONCE
             && let Some(poll) = store.claim_poll(&self.roster, self.due_by, length).await?

@@ -1,6 +1,6 @@
 //! One GitHub: github.com, a data-residency tenant or an Enterprise Server.
 
-use ci_heal_types::RepoName;
+use ci_heal_types::{PullRequestRef, RepoName};
 use url::Url;
 
 use crate::Repository;
@@ -46,6 +46,13 @@ impl Host {
     pub fn clone_url(&self, repository: &RepoName) -> Url {
         let mut url = self.web.clone();
         url.set_path(&format!("{repository}.git"));
+        url
+    }
+
+    /// A pull request's page.
+    pub fn page_of(&self, pull: &PullRequestRef) -> Url {
+        let mut url = self.web.clone();
+        url.set_path(&format!("{}/pull/{}", pull.repository, pull.number));
         url
     }
 

@@ -122,7 +122,8 @@ impl Client {
         url: &Url,
         tag: Option<&HeaderValue>,
     ) -> Result<Option<Page>, Error> {
-        retrying(|| async {
+        // Boxed, or each caller's future would hold a whole request's, layer upon layer.
+        Box::pin(retrying(|| async {
             let response = self
                 .call(
                     self.host().repository_in(first).as_ref(),
@@ -138,7 +139,7 @@ impl Client {
                 tag,
                 next,
             }))
-        })
+        }))
         .await
     }
 }

@@ -41,6 +41,7 @@ pub struct Examination {
 pub async fn doctor(settings: &Settings) -> Vec<Examination> {
     let ops = Ops::open(settings.clone(), Arc::new(drop)).await;
     let store = match &ops {
+        Ok(_) if settings.config.store.url.is_some() => (Health::Ok, "PostgreSQL".to_owned()),
         Ok(_) => (Health::Ok, format!("SQLite in {}", settings.home.display())),
         Err(error) => (Health::Error, error.to_string()),
     };

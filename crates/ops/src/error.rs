@@ -75,11 +75,12 @@ through_engine!(
 impl Error {
     /// Whether the caller must change the call or the configuration, as opposed to something having failed.
     pub fn is_usage(&self) -> bool {
-        use ci_heal_engine::Error::{Policy, Proof};
+        use ci_heal_engine::Error::{Policy, Proof, Store};
         matches!(
             self,
             Self::Usage(_)
                 | Self::Unreadable { .. }
+                | Self::Engine(Store(ci_heal_state::Error::Address(_)))
                 | Self::Refused(Problem {
                     error: ProblemKind::BadRequest | ProblemKind::Forbidden,
                     ..

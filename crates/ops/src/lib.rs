@@ -5,12 +5,14 @@ mod diagnose;
 mod doctor;
 mod error;
 mod init;
+mod notify;
 pub mod process;
 mod reference;
 mod report;
 mod reproduce;
 mod run;
 mod settings;
+mod store;
 mod verify;
 mod work;
 
@@ -18,9 +20,8 @@ use std::sync::Arc;
 
 use ci_heal_engine::Engine;
 use ci_heal_sandbox::{Limits, OperatorSettings, Sandbox, Toolchains};
-use ci_heal_state::Store;
 
-pub use ci_heal_engine::{Progress, Request, Shift};
+pub use ci_heal_engine::{Progress, Pruned, Request, Shift};
 pub use ci_heal_workflow::Role;
 pub use diagnose::diagnose;
 pub use doctor::{Examination, Health, doctor};
@@ -65,8 +66,7 @@ impl Ops {
             )),
             ..Sandbox::new(home.clone()).map_err(ci_heal_proof::Error::from)?
         };
-        let (store, repairer) =
-            (Store::open(&home.join("store.sqlite")).await?, settings.repairer()?);
+        let (store, repairer) = (settings.open_store().await?, settings.repairer()?);
         Ok(Self {
             engine: Arc::new(Engine {
                 config,
@@ -74,6 +74,7 @@ impl Ops {
                 github: Default::default(),
                 sandbox,
                 repairer,
+                notifier: settings.notify_url()?.map(notify::to_webhook),
                 mirrors: home.join("mirrors"),
                 report,
             }),

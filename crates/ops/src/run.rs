@@ -61,6 +61,7 @@ impl Ops {
         stop: &Stop,
     ) -> Result<TaskReport, Error> {
         let id = self.engine.open_folder(settings::folder(path)?, request).await?;
+        self.prune_daily().await;
         self.finish_folder(id, apply, stop).await
     }
 
@@ -122,6 +123,7 @@ impl Ops {
                     Ok(self.engine.open_pull_request(reference.clone(), request.clone()).await?)
                 })
                 .await?;
+            self.prune_daily().await;
             let report = self.follow(id, waiting, stop).await?;
             if report.summary.reason.as_deref() != Some(Ending::NEXT_CYCLE)
                 || previous.replace(id) == Some(id)

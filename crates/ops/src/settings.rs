@@ -74,12 +74,6 @@ impl Settings {
     }
 
     pub(crate) fn create_home(&self) -> Result<PathBuf, Error> {
-        if self.config.store.url.is_some() {
-            return Err(Error::Usage(
-                "this version keeps tasks in SQLite only; remove store.url and CI_HEAL_STORE"
-                    .to_owned(),
-            ));
-        }
         let create = || {
             for folder in ["mirrors", "workspaces", "caches"] {
                 DirBuilder::new().recursive(true).mode(0o700).create(self.home.join(folder))?;
@@ -149,6 +143,19 @@ impl Settings {
             ))
         };
         Ok(Client::new(self.host()?, Some(self.token().await?.ok_or_else(missing)?))?)
+    }
+
+    pub(crate) fn notify_url(&self) -> Result<Option<Url>, Error> {
+        let name = &self.config.notify.webhook_env;
+        let parse = |text: String| {
+            let url = text.parse().ok().filter(ci_heal_policy::is_private);
+            url.ok_or_else(|| {
+                Error::Usage(format!(
+                    "{name} must be an https URL, such as that of a Slack incoming webhook"
+                ))
+            })
+        };
+        variable(name).map(parse).transpose()
     }
 
     pub(crate) fn repairer(&self) -> Result<Option<Repairer>, Error> {

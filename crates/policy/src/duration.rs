@@ -1,16 +1,17 @@
-//! Durations as people write them: `"30s"`, `"90m"`, `"24h"`.
+//! Durations as people write them: `"30s"`, `"90m"`, `"24h"`, `"90d"`.
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer};
 
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// Reads a duration such as `90m`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration =
-        text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    let signed =
+        text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let duration = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
     duration.filter(|duration| *duration <= LONGEST).ok_or_else(|| {
         format!(
             "{text:?} is not a duration of up to a year; write it like \"30s\", \"90m\" or \"24h\""

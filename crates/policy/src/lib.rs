@@ -9,8 +9,8 @@ mod repository;
 pub use duration::{format_duration, parse_duration};
 pub use merged::{Digest, Policy};
 pub use operator::{
-    AppId, Backend, Budget, Config, Gate, GitHub, Member, Model, Network, Poll, Provider, Publish,
-    Repository, Sandbox, Server, Store, Worker,
+    AppId, Backend, Budget, Config, Gate, GitHub, Member, Model, Network, Notify, Poll, Provider,
+    Publish, Repository, Retention, Sandbox, Server, Store, Worker, is_private,
 };
 pub use repository::{LoweredBudget, REPOSITORY_FILE, RepositoryPolicy};
 

@@ -13,6 +13,7 @@ use url::{Host, Url};
 use crate::{Error, duration, parse, require};
 
 const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Declares a table of the file, with each key's default beside it.
 macro_rules! table {
@@ -51,6 +52,10 @@ table! {
         gate: Gate = Gate::default(),
         /// Where tasks are kept.
         store: Store = Store::default(),
+        /// How long things are kept.
+        retention: Retention = Retention::default(),
+        /// Who hears that a person is needed.
+        notify: Notify = Notify::default(),
         /// Where the server listens.
         server: Server = Server::default(),
         /// Settings for single repositories.
@@ -182,6 +187,30 @@ table! {
     Store {
         /// A PostgreSQL URL. Unset, the store is SQLite in the data folder.
         url: Option<String> = None,
+    }
+}
+
+table! {
+    /// The `[retention]` table.
+    Retention {
+        /// How long a task is kept after its end, with its evidence and events.
+        #[serde(deserialize_with = "duration::required")]
+        tasks: Duration = 90 * DAY,
+        /// The most evidence of such tasks, in MiB.
+        tasks_mb: u64 = 4096,
+        /// How long a mirror or a cache is kept without being used.
+        #[serde(deserialize_with = "duration::required")]
+        files: Duration = 30 * DAY,
+        /// The most disk for mirrors, in MiB.
+        mirrors_mb: u64 = 20 * 1024,
+    }
+}
+
+table! {
+    /// The `[notify]` table.
+    Notify {
+        /// The variable that holds a webhook's URL.
+        webhook_env: String = "CI_HEAL_NOTIFY_URL".to_owned(),
     }
 }
 
@@ -323,9 +352,7 @@ impl Config {
         let second = Duration::from_secs(1);
         if let Some(url) = &self.github.api_url {
             let key = "github.api_url (or GITHUB_API_URL)";
-            let is_private =
-                url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-            require(is_private, key, "must use https; plain http goes only to loopback")?;
+            require(is_private(url), key, "must use https; plain http goes only to loopback")?;
             require(
                 url.username().is_empty() && url.password().is_none(),
                 key,
@@ -396,6 +423,11 @@ impl Config {
     pub fn repository(&self, name: &RepoName) -> Option<&Repository> {
         self.repository.iter().find(|repository| repository.name.eq_ignore_ascii_case(name))
     }
+}
+
+/// Whether what is sent there is safe on the way: it is https, or plain http to loopback.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 fn is_loopback(url: &Url) -> bool {

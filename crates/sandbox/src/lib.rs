@@ -4,9 +4,15 @@
 //! commands in it. Every backend starts the same small agent, which is the calling program itself: a program that
 //! uses this crate calls [`run_agent_if_asked`] first thing in `main`.
 
+#![cfg_attr(
+    not(feature = "docker"),
+    allow(dead_code, reason = "sessions keep what only Docker uses")
+)]
+
 mod agent;
 mod backend;
 mod error;
+mod image;
 mod network;
 mod session;
 mod stand_ins;
@@ -20,8 +26,8 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::run_agent_if_asked;
 pub use backend::Backend;
-pub use backend::docker::image::{Image, ImageRequest};
 pub use error::Error;
+pub use image::{Image, ImageRequest};
 pub use network::{OperatorSettings, is_forbidden};
 pub use session::{Command, Exit, Output, Session, SessionRequest};
 pub use toolchains::{Resolved, Toolchains};

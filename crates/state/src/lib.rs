@@ -9,11 +9,15 @@ mod event_log;
 mod gates;
 mod leases;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod queue;
 mod repositories;
+mod retention;
 mod spending;
 mod sqlite;
 mod tasks;
+mod transfer;
 mod watches;
 mod workers;
 
@@ -46,13 +50,33 @@ pub enum Error {
         /// The database's own words.
         message: String,
     },
+    /// The database server refused, or cannot be reached.
+    #[error(
+        "the store at {place} failed: {message}. Check that PostgreSQL is running and that store.url is right; a server on another machine needs TLS, or `?sslmode=disable`"
+    )]
+    Server {
+        /// The server and the database.
+        place: String,
+        /// Its own words, or the system's.
+        message: String,
+    },
+    /// The URL cannot be used.
+    #[error(
+        "store.url (or CI_HEAL_STORE) cannot be used: {0}. Write it like postgres://USER:PASSWORD@HOST/DATABASE"
+    )]
+    Address(String),
+    /// The store to copy into has rows in this table.
+    #[error(
+        "the PostgreSQL store already holds {0}, so nothing was copied. Copy into an empty database"
+    )]
+    NotEmpty(String),
     /// The store was written by a later version.
     #[error(
-        "the store at {path} has format {found}, and this version knows formats up to {known}. Upgrade ci-heal"
+        "the store at {place} has format {found}, and this version knows formats up to {known}. Upgrade ci-heal"
     )]
     TooNew {
         /// Where the store is.
-        path: PathBuf,
+        place: String,
         /// Its format.
         found: usize,
         /// The latest format that we know.
@@ -66,7 +90,7 @@ pub enum Error {
     LeaseLost(TaskId),
 }
 
-/// A handle to a store. Clones share one connection.
+/// A handle to a store. Clones share its connections.
 #[derive(Clone)]
 pub struct Store(Arc<dyn backend::Backend>);
 
@@ -74,5 +98,16 @@ impl Store {
     /// Opens a SQLite store, creating or migrating it if need be.
     pub async fn open(path: &Path) -> Result<Self, Error> {
         Ok(Self(Arc::new(sqlite::Sqlite::open(path).await?)))
+    }
+
+    /// Connects to a PostgreSQL store, creating or migrating its tables if need be. It takes the `postgres` feature.
+    pub async fn connect(url: &str) -> Result<Self, Error> {
+        #[cfg(feature = "postgres")]
+        return Ok(Self(Arc::new(postgres::Postgres::open(url).await?)));
+        #[cfg(not(feature = "postgres"))]
+        Err(Error::Address(format!(
+            "this build has no support for {}",
+            url.split(':').next().unwrap_or_default()
+        )))
     }
 }

@@ -78,7 +78,7 @@ fn connect(path: &Path) -> Result<Connection, Error> {
             as usize;
         let Some(pending) = MIGRATIONS.get(format..) else {
             return Ok(Err(Error::TooNew {
-                path: path.to_owned(),
+                place: path.display().to_string(),
                 found: format,
                 known: MIGRATIONS.len(),
             }));

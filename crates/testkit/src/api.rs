@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
@@ -11,6 +10,7 @@ use sha2::Sha256;
 use tempfile::NamedTempFile;
 
 use crate::World;
+use crate::wait_for;
 
 /// The token that [`Api::start`] gives the server.
 pub const API_TOKEN: &str = "api-token-for-tests-only";
@@ -41,19 +41,6 @@ impl Answer {
     pub fn is(self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.json);
         self.json
-    }
-}
-
-/// Waits until something that another process brings about is there.
-#[track_caller]
-pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

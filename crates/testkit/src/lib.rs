@@ -9,19 +9,21 @@
 mod api;
 mod github;
 mod model;
+mod postgres;
 mod project;
 mod relay;
 mod serve;
 mod wait;
 mod world;
 
-pub use api::{API_TOKEN, Answer, Api, WEBHOOK_SECRET, signature, wait_for};
+pub use api::{API_TOKEN, Answer, Api, WEBHOOK_SECRET, signature};
 pub use github::{
     Ci, Comment, FakeGitHub, Hub, JobResult, PULL_REQUEST, Phase, Pull, RunResult, TOKEN,
 };
 pub use model::{FakeModel, MODEL_KEY, Reply};
+pub use postgres::Postgres;
 pub use project::{Project, git};
 pub use relay::Relay;
 pub use serve::Server;
-pub use wait::eventually;
+pub use wait::{eventually, wait_for};
 pub use world::{Ran, World};

@@ -61,6 +61,15 @@ impl Project {
         Self::rust().edited("src/lib.rs", "prices.iter().sum()", "prices.iter().copied().product()")
     }
 
+    /// A green project that needs only a shell. Its check forbids two words in `src`: its own fixer mends `wrong`, and
+    /// nothing mends `broken`.
+    pub fn words() -> Self {
+        Self::default()
+            .with("src/old", "right\n")
+            .with(".github/ci-heal.toml", "fix = [\"sed -i s/wrong/right/ src/*\"]")
+            .running(&["! grep -rnE 'wrong|broken' src"])
+    }
+
     /// Adds or replaces a file.
     pub fn with(mut self, path: &str, content: impl Into<Vec<u8>>) -> Self {
         self.0.insert(path.to_owned(), content.into());

@@ -33,6 +33,14 @@ impl Server {
         Self { url, _stop: stop }
     }
 
+    /// Takes JSON that is posted to any path, and adds it to the list that it gives back.
+    pub fn of_posts() -> (Self, Arc<Mutex<Vec<serde_json::Value>>>) {
+        let posts = Arc::new(Mutex::new(Vec::new()));
+        let record = Arc::clone(&posts);
+        let take = move |axum::Json(post)| async move { record.lock().unwrap().push(post) };
+        (Self::start(|_| Router::new().fallback(take)), posts)
+    }
+
     /// Serves fixed bodies by path. The list that it gives back grows by each path that is asked for.
     pub fn of_files(files: Vec<(String, Vec<u8>)>) -> (Self, Arc<Mutex<Vec<String>>>) {
         let asked = Arc::new(Mutex::new(Vec::new()));

@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{FakeGitHub, FakeModel, MODEL_KEY, Project, TOKEN};
+use crate::{FakeGitHub, FakeModel, MODEL_KEY, Project, Pull, TOKEN};
 
 /// What a test inherits: where the toolchains are, and how to reach package registries. No token is among it.
 const INHERITED: &[&str] = &[
@@ -92,6 +92,18 @@ impl World {
     pub fn with_config(mut self, tables: &str) -> Self {
         self.config = format!("{}\n{tables}", self.config);
         self
+    }
+
+    /// Configures a hundred repositories, each green, with five green pull requests.
+    pub fn with_idle_fleet(self) -> Self {
+        self.github.push("main", &Project::words());
+        for number in 0..5 {
+            let branch = format!("change-{number}");
+            self.github.push(&branch, &Project::words().with("NOTES", branch.clone()));
+            self.github.hub().add_pull(Pull { branch, ..Pull::default() });
+        }
+        let table = |number: u32| format!("[[repository]]\nname = \"acme/app-{number}\"\n");
+        self.with_config(&(0..100).map(table).collect::<String>())
     }
 
     /// Picks the sandbox's backend.

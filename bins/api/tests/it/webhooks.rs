@@ -105,13 +105,13 @@ fn an_answered_delivery_survives_a_kill_and_an_outage() {
 fn a_finished_job_makes_its_repository_due_for_the_worker_at_once() {
     let scene = Scene::new();
     let api = Api::start(&scene.world);
-    let roster =
-        scene.in_store(async |store| store.enrol(&["acme/app".parse().unwrap()]).await.unwrap());
+    let roster = scene
+        .in_store(async |store| store.enrol(&["acme/app".parse().unwrap()], true).await.unwrap());
     let takes_a_turn = || {
         scene.in_store(async |store| {
             let turn = store.claim_poll(&roster, None, Duration::from_secs(3600)).await.unwrap();
             let Some(turn) = turn else { return false };
-            store.finish_poll(&turn, Ok(&Value::Null), None).await.is_ok()
+            store.finish_poll(&turn, Some(&Value::Null), None, None).await.is_ok()
         })
     };
     assert!(takes_a_turn());

@@ -162,17 +162,23 @@ fn one_that_a_person_pushed_to_is_theirs() {
 #[test]
 fn ci_failing_on_the_repair_adds_a_commit_to_the_same_pull_request() {
     let world = world("merge = true");
-    // Only CI looks at the second file, and only once the first has been mended, so the first fix cannot know of it.
-    let first = "! grep -rn wrong src/new";
-    let second = "if [ -n \"$ON_FAKE_CI\" ] || [ \"$(git log -1 --format=%s 2>/dev/null)\" = never ]; then ! grep -rn wrong src/later; fi";
-    let project = green().with(".github/ci-heal.toml", "fix = [\"sed -i s/wrong/right/ src/new\"]");
-    world.github.push(
+    // A second check comes into force only once the first fix is pushed, so that fix cannot know of it.
+    let (strict, github) = (world.path("strict"), world.github.clone());
+    let later = |command: &str| format!("[ ! -e {} ] || {command} src/later", strict.display());
+    let policy =
+        format!("fix = [\"sed -i s/wrong/right/ src/new; {}\"]", later("sed -i s/wrong/right/"));
+    let steps = ["! grep -Hn wrong src/new", &later("! grep -Hn wrong")];
+    github.push(
         "main",
-        &project.with("src/new", "wrong\n").with("src/later", "wrong\n").running(&[first, second]),
+        &red().with(".github/ci-heal.toml", policy).with("src/later", "wrong\n").running(&steps),
     );
-    work_until(&world, &["superseded fix_failed_in_ci", "not_reproduced not_reproduced"]);
+    github.meddle(move |_, request| {
+        request.ends_with("git-receive-pack").then(|| std::fs::write(&strict, "").unwrap());
+        None
+    });
+    work_until(&world, &["superseded fix_failed_in_ci", HEALED]);
     assert!(tasks(&world).iter().all(|task| task["pullRequest"] == "acme/app#1"));
-    assert_eq!((open_pulls(&world), writes(&world, "merge")), (vec![1], 0));
+    assert_eq!(world.github.git(&["rev-list", "--count", "--committer=ci-heal", "main"]), "2\n");
     assert!(only_comment(&world).contains("src/later:1:wrong"));
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use ci_heal_testkit::{Phase, World, eventually};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
 use crate::{Worker, green, once, red, states, world};
 
@@ -29,7 +29,7 @@ enum Red {
 }
 
 fn red_world(what: Red) -> World {
-    // The lease is short so that a dead worker's runs out, and the budget is long so that a slow machine's does not.
+    // The lease is short, so that a dead worker's soon runs out.
     let world = world("merge = true\n[worker]\nlease = \"2s\"");
     match what {
         Red::Branch => world.github.push("main", &red()),
@@ -148,12 +148,22 @@ fn pause_at(what: Red, write: &'static str, shares_the_store: bool) {
     let (send_pid, pid) = std::sync::mpsc::channel();
     let (frozen, is_frozen) = std::sync::mpsc::channel();
     let (thaw, is_thawed) = std::sync::mpsc::channel();
+    let store = world.path("data/store.sqlite");
     let trap = Mutex::new(Some((pid, frozen, is_thawed)));
     world.github.meddle(move |phase, request| {
         let is_it =
             phase == Phase::Before && kind_of_write(request).is_some() && request.contains(write);
         let (pid, frozen, is_thawed) = trap.lock().unwrap().take_if(|_| is_it)?;
-        kill_process(pid.recv().ok()?, Signal::STOP).unwrap();
+        // Frozen inside a write to SQLite, it would keep every other worker out of the store.
+        let writer = rusqlite::Connection::open(&store).unwrap();
+        writer
+            .busy_timeout(std::time::Duration::from_secs(60))
+            .and_then(|()| writer.execute_batch("BEGIN IMMEDIATE"))
+            .unwrap();
+        let pid = pid.recv().ok()?;
+        kill_process(pid, Signal::STOP).unwrap();
+        waitpid(Some(pid), WaitOptions::UNTRACED).unwrap();
+        drop(writer);
         frozen.send(()).ok()?;
         is_thawed.recv().ok()?
     });

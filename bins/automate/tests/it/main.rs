@@ -1,11 +1,18 @@
 //! The worker through its real binary, with real git and a real store. Only GitHub and the model are faked.
 
-#![allow(clippy::unwrap_used, clippy::panic, clippy::print_stderr, reason = "helpers of tests fail as tests do")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::print_stderr,
+    reason = "helpers of tests fail as tests do"
+)]
 
 mod branch;
 mod collection;
 mod convergence;
+mod fleet;
 mod github;
+mod operations;
 mod pull_request;
 mod queue;
 mod worker;
@@ -26,12 +33,8 @@ fn bare_world() -> World {
     World::new(env!("CARGO_BIN_EXE_automate"))
 }
 
-/// A project whose check forbids two words. Its own fixer mends `wrong`, and nothing mends `broken`.
 fn green() -> Project {
-    Project::default()
-        .with("src/old", "right\n")
-        .with(".github/ci-heal.toml", "fix = [\"sed -i s/wrong/right/ src/*\"]")
-        .running(&["! grep -rnE 'wrong|broken' src"])
+    Project::words()
 }
 
 fn red() -> Project {

@@ -24,7 +24,7 @@ fn one_shift_heals_a_pull_request_and_another_changes_nothing() {
         "{comment}"
     );
     let requests = world.github.hub().requests.clone();
-let written = writes(&world, "");
+    let written = writes(&world, "");
     let charged = requests
         .iter()
         .filter(|request| !request.starts_with("304") && request.contains("/repos/"))

@@ -92,7 +92,11 @@ fn terminal_safe(json: &str) -> String {
     text
 }
 
-fn write_out(text: &str) -> Result<bool, Error> {
+pub(crate) fn sentence(page: &mut Page, words: &str) {
+    page.line(&[(PLAIN, words)]);
+}
+
+pub(crate) fn write_out(text: &str) -> Result<bool, Error> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(source) if source.kind() != io::ErrorKind::BrokenPipe => Err(Error::Unwritable {

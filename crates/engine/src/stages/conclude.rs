@@ -5,7 +5,7 @@ use ci_heal_types::{Outcome, PullRequestRef, Target, TaskId};
 
 use super::Work;
 use crate::ledger::{MARKER, marked, marker};
-use crate::{Ending, Error, Ledger, TaskState, markdown, now};
+use crate::{Ending, Error, Ledger, Notice, TaskState, markdown, now};
 
 impl Work<'_> {
     pub(crate) async fn conclude(&self, state: &mut TaskState) -> Result<(), Error> {
@@ -39,7 +39,36 @@ impl Work<'_> {
             // No poll would come to see what this task kept waiting.
             self.engine.store.wake(repository).await?;
         }
+        if ending.needs_a_person() {
+            self.call_a_person(ending.reason.clone(), ending.message.clone(), state).await;
+        }
         Ok(())
+    }
+
+    pub(super) async fn call_a_person(
+        &self,
+        reason: String,
+        message: String,
+        state: &mut TaskState,
+    ) {
+        let (Some(notifier), Some(lease), true) =
+            (&self.engine.notifier, self.lease, state.request.is_unattended)
+        else {
+            return;
+        };
+        if state.called_for.replace(reason) == state.called_for {
+            return;
+        }
+        let subject = match &state.target {
+            Target::PullRequest(pull) => pull.to_string(),
+            Target::Branch(target) => format!("{} of {}", target.branch, target.repository),
+            Target::Local(path) => path.display().to_string(),
+        };
+        let url = state
+            .pull_request()
+            .zip(self.engine.github.get())
+            .map(|(pull, client)| client.host().page_of(&pull));
+        notifier(Notice { task: lease.task(), subject, message, url }).await;
     }
 
     /// A comment that cannot be written changes no outcome. The worker tries again where that may help.

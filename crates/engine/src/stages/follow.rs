@@ -17,17 +17,6 @@ fn repair_of(state: &mut TaskState) -> Result<&mut Repair, Error> {
         .ok_or_else(|| Error::WrongState("the task has no repair pull request".to_owned()))
 }
 
-/// A person's time does not count against the task's.
-fn wait_for_a_person(
-    state: &mut TaskState,
-    pull: &PullRequestRef,
-    why: &str,
-) -> Result<Finding, Error> {
-    state.is_clock_stopped = true;
-    Happened::NotYet
-        .saying(format!("a person to merge {pull}{}{why}", if why.is_empty() { "" } else { ": " }))
-}
-
 impl Work<'_> {
     pub(super) async fn follow_repair(
         &mut self,
@@ -70,19 +59,23 @@ impl Work<'_> {
                     && !checks.checks.iter().any(|check| names.contains(&check.name))
                     && since(state.waiting_since) >= PATIENCE_FOR_CHECKS =>
             {
-                return wait_for_a_person(
-                    state,
-                    reference,
-                    &format!("{} did not run on it", crate::ending::some_of(names)),
-                );
+                return self
+                    .wait_for_a_person(
+                        state,
+                        reference,
+                        &format!("{} did not run on it", crate::ending::some_of(names)),
+                    )
+                    .await;
             }
             observation => return self.without_confirmation(observation, &checks, state),
         }
         let Some(rules) = rules else {
-            return wait_for_a_person(state, reference, "the branch's rules cannot be read");
+            return self
+                .wait_for_a_person(state, reference, "the branch's rules cannot be read")
+                .await;
         };
         if !self.engine.config.repository(repository).is_some_and(|settings| settings.merge) {
-            return wait_for_a_person(state, reference, "");
+            return self.wait_for_a_person(state, reference, "").await;
         }
         if matches!(of_tip, Observation::Waiting(_)) && on_tip.is_running() {
             return self.wait_for(
@@ -96,7 +89,7 @@ impl Work<'_> {
             return self.confirm_merge(target, merged, state).await;
         }
         match repair_of(state)?.merge.insert(merge).clone() {
-            Merge::Blocked(why) => wait_for_a_person(state, reference, &why),
+            Merge::Blocked(why) => self.wait_for_a_person(state, reference, &why).await,
             Merge::Queued | Merge::Pending(_) => {
                 self.wait_for(state, &["the merge queue".to_owned()], true)
             }
@@ -104,6 +97,21 @@ impl Work<'_> {
                 self.wait_for(state, &["GitHub to judge the merge".to_owned()], true)
             }
         }
+    }
+
+    /// A person's time does not count against the task's.
+    async fn wait_for_a_person(
+        &self,
+        state: &mut TaskState,
+        pull: &PullRequestRef,
+        why: &str,
+    ) -> Result<Finding, Error> {
+        state.is_clock_stopped = true;
+        let what =
+            format!("a person to merge {pull}{}{why}", if why.is_empty() { "" } else { ": " });
+        self.call_a_person("merge".to_owned(), format!("A fix is waiting for {what}."), state)
+            .await;
+        Happened::NotYet.saying(what)
     }
 
     /// What the queue has thrown out is not put in again.

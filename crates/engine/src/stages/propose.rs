@@ -58,7 +58,18 @@ impl Work<'_> {
                 if is_plain(&target.branch) { &target.branch } else { "the base branch" }
             );
             let body = format!("{}\n{}", marker(&label), markdown::description(state));
-            self.hold_lease().await?;
+            if let Err(lost) = self.hold_lease().await {
+                // A push that slept past its pull request's end has brought the branch back.
+                if client
+                    .pull_requests_from(repository, &branch)
+                    .await?
+                    .first()
+                    .is_some_and(|pull| !pull.is_open())
+                {
+                    client.delete_branch(repository, &branch, commit).await?;
+                }
+                return Err(lost);
+            }
             let new =
                 NewPullRequest { head: &branch, base: &target.branch, title: &title, body: &body };
             pull = match client.ensure_pull_request(repository, new).await {

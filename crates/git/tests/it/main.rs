@@ -30,7 +30,8 @@ async fn a_commit_follows_from_its_content_and_lands_only_on_the_head_that_it_na
     world.github.git(&["update-ref", "refs/heads/feature", "main"]);
     assert_eq!(mirror.push(&remote, "feature", Some(head), commit).await.unwrap(), Push::HeadMoved);
     world.github.git(&["update-ref", "refs/heads/feature", head]);
-    for expected in [Push::Done, Push::AlreadyThere] { assert_eq!(mirror.push(&remote, "feature", Some(head), commit).await.unwrap(), expected);
+    for expected in [Push::Done, Push::AlreadyThere] {
+        assert_eq!(mirror.push(&remote, "feature", Some(head), commit).await.unwrap(), expected);
     }
     assert_eq!(world.github.head(), **commit);
 }

@@ -2,7 +2,8 @@
 
 mod bubblewrap;
 mod child;
-pub(crate) mod docker;
+#[cfg_attr(not(feature = "docker"), path = "no_docker.rs")]
+mod docker;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -3,10 +3,12 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cap_std::fs::Dir;
 
 use super::snapshot::{Snapshot, remove_tree};
+use crate::{Error, Sandbox};
 
 /// Folders of the home whose content is found by digest or version. Environments are not among them: one could hold a
 /// package that the project no longer asks for.
@@ -84,28 +86,33 @@ impl Slot {
         } else {
             slot.write(SIZE_FILE, bytes.to_string())?
         }
-        self.evict()
+        evict(&self.all, self.most_bytes, Duration::MAX).map(drop)
     }
+}
 
-    /// Keeps the most recently used slots that fit.
-    fn evict(&self) -> io::Result<()> {
-        let describe = |entry: fs::DirEntry| {
-            let file = entry.path().join(SIZE_FILE);
-            Some((
-                file.metadata().ok()?.modified().ok()?,
-                fs::read_to_string(&file).ok()?.parse::<u64>().ok()?,
-                entry.path(),
-            ))
-        };
-        let mut slots: Vec<_> = self.all.read_dir()?.flatten().filter_map(describe).collect();
-        slots.sort_by(|left, right| right.cmp(left));
-        let mut bytes_left = self.most_bytes;
-        for (_, bytes, folder) in slots {
-            match bytes_left.checked_sub(bytes) {
-                Some(left) => bytes_left = left,
-                None => remove_tree(&folder)?,
-            }
-        }
-        Ok(())
+impl Sandbox {
+    /// Deletes the caches that were not used for `age`, and those that do not fit. Gives their number.
+    pub fn prune_caches(&self, age: Duration) -> Result<usize, Error> {
+        evict(&self.data.join("caches"), self.cache_bytes, age)
+            .map_err(Error::io("prune the caches"))
     }
+}
+
+/// Keeps the most recently used slots that fit.
+fn evict(all: &Path, mut bytes_left: u64, age: Duration) -> io::Result<usize> {
+    let describe = |entry: fs::DirEntry| {
+        let file = entry.path().join(SIZE_FILE);
+        let unused_for = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        Some((unused_for, fs::read_to_string(&file).ok()?.parse::<u64>().ok()?, entry.path()))
+    };
+    let mut slots: Vec<_> = all.read_dir()?.flatten().filter_map(describe).collect();
+    slots.sort();
+    let mut evicted = 0;
+    for (unused_for, bytes, folder) in slots {
+        match bytes_left.checked_sub(bytes).filter(|_| unused_for <= age) {
+            Some(left) => bytes_left = left,
+            None => remove_tree(&folder).map(|()| evicted += 1)?,
+        }
+    }
+    Ok(evicted)
 }

@@ -1,112 +1,94 @@
-//! The store's contract, on a real database.
+//! The store's contract, on both real databases.
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
-use std::os::unix::fs::PermissionsExt;
+mod contract;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod sqlite;
+
 use std::time::Duration;
 
-use ci_heal_state::{Checkpoint, Error, Needs, NewTask, SpendingCap, Store, Usage};
-use ci_heal_types::{Signature, Stage, TaskId};
+use ci_heal_state::{Checkpoint, Needs, NewTask, Store};
+use ci_heal_testkit::Postgres;
+use ci_heal_types::{Outcome, Stage, TaskId};
 use serde_json::json;
 
 const LONG: Duration = Duration::from_secs(600);
 
-async fn open(folder: &tempfile::TempDir) -> Store {
-    Store::open(&folder.path().join("store.sqlite")).await.unwrap()
+/// Where a store is, which several handles can open.
+enum Place {
+    Sqlite(tempfile::TempDir),
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    Postgres(Postgres),
+}
+
+impl Place {
+    async fn try_open(&self) -> Result<Store, ci_heal_state::Error> {
+        match self {
+            Self::Sqlite(folder) => Store::open(&folder.path().join("store.sqlite")).await,
+            Self::Postgres(server) => Store::connect(&server.url("postgres")).await,
+        }
+    }
+
+    async fn open(&self) -> Store {
+        self.try_open().await.unwrap()
+    }
+
+    fn execute(&self, sql: &str) {
+        match self {
+            Self::Sqlite(folder) => rusqlite::Connection::open(folder.path().join("store.sqlite"))
+                .unwrap()
+                .execute_batch(sql)
+                .unwrap(),
+            Self::Postgres(server) => drop(server.sql(sql)),
+        }
+    }
+}
+
+fn sqlite() -> Place {
+    Place::Sqlite(tempfile::tempdir().unwrap())
 }
 
 async fn task(store: &Store, key: &str) -> TaskId {
-    store
-        .ensure_task(NewTask {
-            key: key.to_owned(),
-            target: "acme/app#1".to_owned(),
-            repository: None,
-            checkpoint: json!("first"),
-        })
-        .await
-        .unwrap()
+    task_in(store, "acme/app", key).await
+}
+
+async fn task_in(store: &Store, repository: &str, key: &str) -> TaskId {
+    let new = NewTask {
+        key: key.to_owned(),
+        target: format!("{repository}#1"),
+        repository: repository.parse().ok(),
+        checkpoint: json!("first"),
+    };
+    store.ensure_task(new).await.unwrap()
 }
 
 fn checkpoint(state: &str) -> Checkpoint {
+    let event = Some(("saved", json!("$1 '; -- \0")));
     Checkpoint {
         stage: Stage::Repair,
         outcome: None,
         state: json!(state),
         needs: Needs::Nothing,
         wait: Duration::ZERO,
-        event: Some(("saved", json!("$1 '; --"))),
+        event,
     }
 }
 
-#[tokio::test]
-async fn openers_that_race_make_one_private_store_and_one_task_with_one_holder() {
-    let folder = tempfile::tempdir().unwrap();
-    let race = async || {
-        let store = open(&folder).await;
-        let id = task(&store, "same").await;
-        (id, store.claim(id, LONG).await.unwrap().is_some())
-    };
-    let claims: [_; 4] = tokio::join!(race(), race(), race(), race()).into();
-    assert!(
-        claims.iter().all(|(id, _)| *id == TaskId(1))
-            && claims.iter().filter(|(_, holds)| *holds).count() == 1
-    );
-    assert_eq!(
-        folder.path().join("store.sqlite").metadata().unwrap().permissions().mode() & 0o077,
-        0
-    );
-}
-
-#[tokio::test]
-async fn a_worker_whose_lease_was_taken_writes_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    let (store, signature) = (open(&folder).await, Signature("s".to_owned()));
-    let id = task(&store, "one").await;
-    let stale = store.claim(id, Duration::ZERO).await.unwrap().unwrap();
-    let current = store.claim(id, LONG).await.unwrap().unwrap();
-    store.save(&current, checkpoint("current")).await.unwrap();
-    let writes = [
-        store.save(&stale, checkpoint("stale")).await,
-        store.renew(&stale).await,
-        store.release(&stale).await,
-        store.remember(&stale, "project", &signature, &json!(1)).await,
-        store.reserve(&stale, 1.0, 9.0, 9.0).await.map(drop),
-    ];
-    assert!(writes.iter().all(|write| matches!(write, Err(Error::LeaseLost(_)))));
-    let reopened = open(&folder).await;
-    assert_eq!(reopened.task(id).await.unwrap().unwrap().checkpoint, "current");
-    assert!(
-        reopened.events(id).await.unwrap().iter().map(|event| &event.data).eq([&json!("$1 '; --")])
-    );
-    assert!(
-        reopened.recall("project", &signature).await.unwrap().is_none()
-            && reopened.claim(id, LONG).await.unwrap().is_none()
-    );
-    store.release(&current).await.unwrap();
-    assert!(reopened.claim(id, LONG).await.unwrap().is_some());
-}
-
-#[tokio::test]
-async fn reservations_count_against_both_caps_until_they_are_settled() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = open(&folder).await;
-    let first = store.claim(task(&store, "one").await, LONG).await.unwrap().unwrap();
-    let second = store.claim(task(&store, "two").await, LONG).await.unwrap().unwrap();
-    let reservation = store.reserve(&first, 1.5, 2.0, 2.5).await.unwrap().unwrap();
-    assert_eq!(store.reserve(&first, 1.0, 2.0, 2.5).await.unwrap().unwrap_err(), SpendingCap::Task);
-    assert_eq!(store.reserve(&second, 1.5, 2.0, 2.5).await.unwrap().unwrap_err(), SpendingCap::Day);
-    let usage = Usage { input_tokens: 10, cached_tokens: 4, output_tokens: 2, usd: 0.25 };
-    store.settle(&first, reservation, usage).await.unwrap();
-    assert!(store.reserve(&second, 1.5, 2.0, 2.5).await.unwrap().is_ok());
-    assert_eq!(store.usage(first.task()).await.unwrap(), usage);
-}
-
-#[tokio::test]
-async fn a_store_of_a_later_format_is_refused_untouched() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("store.sqlite");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    let before = std::fs::read(&path).unwrap();
-    assert!(matches!(Store::open(&path).await, Err(Error::TooNew { found: 999, .. })));
-    assert_eq!(std::fs::read(&path).unwrap(), before);
+async fn finished_task(store: &Store, key: &str) -> TaskId {
+    let lease = store.claim(task(store, key).await, LONG).await.unwrap().unwrap();
+    store
+        .save(
+            &lease,
+            Checkpoint {
+                stage: Stage::Outcome,
+                outcome: Some(Outcome::Healed),
+                ..checkpoint("ten bytes")
+            },
+        )
+        .await
+        .unwrap();
+    store.release(&lease).await.unwrap();
+    lease.task()
 }

@@ -187,6 +187,16 @@ impl FakeGitHub {
         hub.runs.insert(commit.to_owned(), runs);
     }
 
+    /// Pushes every other run off the first page of the list.
+    pub fn bury_runs(&self) {
+        let run = |number: u64| RunResult {
+            id: (1 << 50) + number,
+            path: ".github/workflows/ci.yml".to_owned(),
+            ..RunResult::default()
+        };
+        self.hub().runs.insert("0".repeat(40), (0..101).map(run).collect());
+    }
+
     /// Calls `meddler` before and after each request takes effect, with its `METHOD PATH`. A status that it gives
     /// replaces the answer. It may block, and other requests go on meanwhile.
     pub fn meddle(&self, meddler: impl Fn(Phase, &str) -> Option<u16> + Send + Sync + 'static) {

@@ -12,34 +12,14 @@ use sha2::{Digest, Sha256};
 
 use super::daemon;
 use crate::toolchains::numbers_in;
-use crate::{Command, Error, Exit, Sandbox, Session, SessionRequest, Workspace};
+use crate::{
+    Command, Error, Exit, Image, ImageRequest, Sandbox, Session, SessionRequest, Workspace,
+};
 
 /// Compilers, git and the usual libraries, as a hosted runner has them.
 const GENERAL: &str = "buildpack-deps:bookworm";
 const LAYERS: &str = "ci-heal-layer";
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
-
-/// What a job needs of its image.
-#[derive(Clone, Debug, Default)]
-pub struct ImageRequest {
-    /// The image that the job or the operator names.
-    pub named: Option<Container>,
-    /// Otherwise the toolchain whose official image will do.
-    pub toolchain: Option<Toolchain>,
-    /// The system packages that the job installs.
-    pub packages: Vec<String>,
-}
-
-/// An image that is ready for sessions.
-#[derive(Clone, Debug)]
-pub struct Image {
-    /// The image to run, by its id on this daemon.
-    pub container: Container,
-    /// The image that it is built on, as `name@sha256:…`.
-    pub pinned: String,
-    /// The sandbox for its sessions, which knows the image's own toolchains.
-    pub sandbox: Sandbox,
-}
 
 pub(super) struct Pinned {
     pub(super) id: String,

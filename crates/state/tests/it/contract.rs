@@ -1,0 +1,229 @@
+//! What holds on both databases.
+
+use std::time::Duration;
+
+use ci_heal_state::{Checkpoint, Error, Needs, SpendingCap, Usage, Wanted, WorkerStatus};
+use ci_heal_types::{RepoName, Signature};
+use serde_json::json;
+
+use crate::{LONG, Place, checkpoint, finished_task, task, task_in};
+
+fn names(names: &[&str]) -> Vec<RepoName> {
+    names.iter().map(|name| name.parse().unwrap()).collect()
+}
+
+async fn openers_that_race_make_one_store_and_one_task_with_one_holder(place: Place) {
+    let race = async || {
+        let store = place.open().await;
+        let id = task(&store, "same").await;
+        (id, store.claim(id, LONG).await.unwrap().is_some())
+    };
+    let claims: [_; 4] = tokio::join!(race(), race(), race(), race()).into();
+    assert!(
+        claims.iter().all(|(id, _)| id.0 == 1)
+            && claims.iter().filter(|(_, holds)| *holds).count() == 1
+    );
+}
+
+async fn a_worker_whose_lease_was_taken_writes_nothing(place: Place) {
+    let (store, signature) = (place.open().await, Signature("s".to_owned()));
+    let id = task(&store, "one").await;
+    let stale = store.claim(id, Duration::ZERO).await.unwrap().unwrap();
+    let current = store.claim(id, LONG).await.unwrap().unwrap();
+    store.save(&current, checkpoint("current")).await.unwrap();
+    let writes = [
+        store.save(&stale, checkpoint("stale")).await,
+        store.renew(&stale).await,
+        store.release(&stale).await,
+        store.remember(&stale, "project", &signature, &json!(1)).await,
+        store.reserve(&stale, 1.0, 9.0, 9.0).await.map(drop),
+    ];
+    assert!(writes.iter().all(|write| matches!(write, Err(Error::LeaseLost(_)))));
+    let reopened = place.open().await;
+    assert_eq!(reopened.task(id).await.unwrap().unwrap().checkpoint, "current");
+    assert!(
+        reopened
+            .events(id)
+            .await
+            .unwrap()
+            .iter()
+            .map(|event| &event.data)
+            .eq([&json!("$1 '; -- \0")])
+    );
+    assert!(
+        reopened.recall("project", &signature).await.unwrap().is_none()
+            && reopened.claim(id, LONG).await.unwrap().is_none()
+    );
+    store.release(&current).await.unwrap();
+    assert!(reopened.claim(id, LONG).await.unwrap().is_some());
+}
+
+async fn reservations_count_against_both_caps_until_they_are_settled(place: Place) {
+    let store = place.open().await;
+    let first = store.claim(task(&store, "one").await, LONG).await.unwrap().unwrap();
+    let second = store.claim(task(&store, "two").await, LONG).await.unwrap().unwrap();
+    let reservation = store.reserve(&first, 1.5, 2.0, 2.5).await.unwrap().unwrap();
+    assert_eq!(store.reserve(&first, 1.0, 2.0, 2.5).await.unwrap().unwrap_err(), SpendingCap::Task);
+    assert_eq!(store.reserve(&second, 1.5, 2.0, 2.5).await.unwrap().unwrap_err(), SpendingCap::Day);
+    let usage = Usage { input_tokens: 10, cached_tokens: 4, output_tokens: 2, usd: 0.25 };
+    store.settle(&first, reservation, usage).await.unwrap();
+    assert!(store.reserve(&second, 1.5, 2.0, 2.5).await.unwrap().is_ok());
+    assert_eq!(store.usage(first.task()).await.unwrap(), usage);
+}
+
+async fn the_daily_cap_holds_across_workers_that_reserve_at_once(place: Place) {
+    let reserve = async |key: &str| {
+        let store = place.open().await;
+        let lease = store.claim(task(&store, key).await, LONG).await.unwrap().unwrap();
+        let mut granted = 0;
+        while store.reserve(&lease, 1.0, 99.0, 20.0).await.unwrap().is_ok() {
+            granted += 1;
+        }
+        granted
+    };
+    let granted: [u32; 4] =
+        tokio::join!(reserve("a"), reserve("b"), reserve("c"), reserve("d")).into();
+    assert_eq!(granted.iter().sum::<u32>(), 20);
+}
+
+async fn a_burst_in_one_repository_does_not_delay_another(place: Place) {
+    let store = place.open().await;
+    let mut burst = Vec::new();
+    for key in ["1", "2", "3", "4"] {
+        burst.push(task_in(&store, "acme/busy", key).await);
+    }
+    let (quiet, _not_ours) =
+        (task_in(&store, "Acme/Quiet", "5").await, task_in(&store, "other/app", "6").await);
+    let roster = store.enrol(&names(&["acme/busy", "acme/quiet"]), true).await.unwrap();
+    let (wanted, mut order) =
+        (Wanted { roster: &roster, needs: &[Needs::Nothing], due_by: None }, Vec::new());
+    while let Some(lease) = store.claim_next(wanted, LONG).await.unwrap() {
+        order.push(lease.task());
+    }
+    assert!(
+        order[..2].contains(&quiet) && order.len() == 5 && order[2..] == burst[1..],
+        "{order:?}"
+    );
+}
+
+async fn a_task_is_claimed_only_when_due_and_by_a_worker_that_can_run_it(place: Place) {
+    let store = place.open().await;
+    let (lease, roster) = (
+        store.claim(task(&store, "one").await, LONG).await.unwrap().unwrap(),
+        store.enrol(&names(&["acme/app"]), true).await.unwrap(),
+    );
+    store
+        .save(&lease, Checkpoint { needs: Needs::Docker, wait: LONG, ..checkpoint("") })
+        .await
+        .unwrap();
+    store.release(&lease).await.unwrap();
+    let claims = async |needs: &[Needs]| {
+        store
+            .claim_next(Wanted { roster: &roster, needs, due_by: None }, LONG)
+            .await
+            .unwrap()
+            .is_some()
+    };
+    assert!(!claims(&[Needs::Docker]).await);
+    store.wake_tasks("acme/app#1").await.unwrap();
+    assert!(
+        !claims(&[Needs::Nothing, Needs::Sandbox]).await
+            && claims(&[Needs::Sandbox, Needs::Docker]).await
+    );
+    let beat = async |name: &str, has_docker: bool, length: Duration| {
+        store
+            .heartbeat(
+                name,
+                &roster,
+                &WorkerStatus { has_docker, ..WorkerStatus::default() },
+                length,
+            )
+            .await
+            .unwrap()
+    };
+    beat("with", true, LONG).await;
+    assert!(beat("without", false, LONG).await);
+    beat("with", true, Duration::ZERO).await;
+    assert!(!beat("without", false, LONG).await);
+    assert!(
+        store
+            .worker_health(9)
+            .await
+            .unwrap()
+            .iter()
+            .map(|worker| worker.is_alive)
+            .eq([true, false])
+    );
+}
+
+async fn a_repository_has_one_poller_and_a_webhook_during_a_poll_brings_another(place: Place) {
+    let (store, names) = (place.open().await, names(&["acme/app"]));
+    let roster = store.enrol(&names, true).await.unwrap();
+    let claim = async |length| store.claim_poll(&roster, None, length).await.unwrap();
+    let (stale, current) = (claim(Duration::ZERO).await.unwrap(), claim(LONG).await.unwrap());
+    assert!(claim(LONG).await.is_none() && !store.hold_poll(&stale, LONG).await.unwrap());
+    store.wake(&names[0]).await.unwrap();
+    store.finish_poll(&current, Some(&json!("current")), None, Some(LONG)).await.unwrap();
+    store.finish_poll(&stale, Some(&json!("stale")), None, Some(LONG)).await.unwrap();
+    let again = claim(LONG).await.unwrap();
+    assert_eq!(again.notes, "current");
+    store.finish_poll(&again, None, Some("it broke"), None).await.unwrap();
+    assert!(claim(LONG).await.is_none());
+    store.heartbeat("one", &roster, &WorkerStatus::default(), LONG).await.unwrap();
+    let health = store.repository_health(9).await.unwrap().remove(0);
+    assert_eq!(
+        (health.failures, health.error.as_deref(), health.polled_at.is_some()),
+        (1, Some("it broke"), true)
+    );
+}
+
+async fn retention_goes_by_age_and_then_by_size_and_spares_open_tasks(place: Place) {
+    let store = place.open().await;
+    let open = task(&store, "open").await;
+    for key in ["2", "3", "4", "5"] {
+        finished_task(&store, key).await;
+    }
+    place.execute("UPDATE tasks SET updated_at = updated_at - (5 - id) * 10 * 86400000");
+    let (day, left) = (Duration::from_secs(86400), async || {
+        store.tasks(None, 9).await.unwrap().iter().map(|task| task.id.0).collect::<Vec<_>>()
+    });
+    assert_eq!(
+        (store.forget(25 * day, 999).await.unwrap(), left().await),
+        (1, vec![5, 4, 3, open.0])
+    );
+    assert_eq!((store.forget(25 * day, 25).await.unwrap(), left().await), (1, vec![5, 4, open.0]));
+    assert_eq!(
+        (store.forget(Duration::ZERO, 0).await.unwrap(), left().await),
+        (1, vec![5, open.0])
+    );
+    assert_eq!(store.event_log(0, 9).await.unwrap().len(), 1);
+}
+
+macro_rules! on_both {
+    ($($name:ident),+) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$name(crate::sqlite()).await;
+            }
+
+            #[cfg(feature = "postgres")]
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn postgres() {
+                super::$name(crate::Place::Postgres(ci_heal_testkit::Postgres::start())).await;
+            }
+        }
+    )+};
+}
+
+on_both!(
+    openers_that_race_make_one_store_and_one_task_with_one_holder,
+    a_worker_whose_lease_was_taken_writes_nothing,
+    reservations_count_against_both_caps_until_they_are_settled,
+    the_daily_cap_holds_across_workers_that_reserve_at_once,
+    a_burst_in_one_repository_does_not_delay_another,
+    a_task_is_claimed_only_when_due_and_by_a_worker_that_can_run_it,
+    a_repository_has_one_poller_and_a_webhook_during_a_poll_brings_another,
+    retention_goes_by_age_and_then_by_size_and_spares_open_tasks
+);
