@@ -1,0 +1,32 @@
+# Copy this to .github/workflows/, and set OWNER and COMMIT to where you keep ci-heal.
+name: Heal
+
+# This trigger has secrets even for a fork's run. That is safe here: nothing is checked out or downloaded from the
+# run, only a number is taken from it, and ci-heal does not run a fork's code.
+on: # zizmor: ignore[dangerous-triggers]
+  workflow_run:
+    workflows: [CI]
+    types: [completed]
+
+# All is done with CI_HEAL_TOKEN.
+permissions: {}
+
+concurrency:
+  group: heal-${{ github.event.workflow_run.head_repository.full_name }}-${{ github.event.workflow_run.head_branch }}
+
+jobs:
+  heal:
+    name: Heal
+    if: >-
+      github.event.workflow_run.head_repository.full_name == github.repository &&
+      contains(fromJSON('["failure", "timed_out"]'), github.event.workflow_run.conclusion)
+    runs-on: ubuntu-latest
+    timeout-minutes: 100
+    # Keep the two secrets in this environment, and limit it to the default branch.
+    environment: ci-heal
+    steps:
+      - uses: OWNER/ci-heal@COMMIT # zizmor: ignore[unpinned-uses]
+        with:
+          token: ${{ secrets.CI_HEAL_TOKEN }}
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          pull-request: ${{ github.event.workflow_run.pull_requests[0].number }}
