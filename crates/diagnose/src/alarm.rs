@@ -256,6 +256,11 @@ const ROUTINE_STARTS: &[&str] = &[
     "debconf:",
     "(Reading database",
     "[debug]",
+    "update-alternatives:",
+    "---> ",
+    "Removing intermediate container",
+    "Digest: sha256:",
+    "Status: Downloaded newer",
 ];
 const ROUTINE_ENDS: &[&str] = &[
     " ok",
@@ -271,6 +276,12 @@ const ROUTINE_ENDS: &[&str] = &[
     "[OK]",
     "... skipped",
     "' started.",
+    ": Pulling fs layer",
+    ": Waiting",
+    ": Verifying Checksum",
+    ": Download complete",
+    ": Pull complete",
+    ": Already exists",
 ];
 
 #[derive(Clone, Copy)]

@@ -96,6 +96,7 @@ pub(crate) fn rank(evidence: &Evidence, has_failed: bool) -> Vec<f32> {
     discount_distant(evidence, &mut entries);
     discount_common(evidence, &mut entries);
     discount_survived(evidence, &mut entries);
+    discount_built_layers(evidence, &mut entries);
     favour_referred(evidence, &mut entries);
     let mut slots: Vec<Slot> =
         entries.iter().map(|entry| Slot { score: entry.score, length: entry.length }).collect();
@@ -200,6 +201,25 @@ fn discount_survived(evidence: &Evidence, entries: &mut [Entry]) {
                 entry.score *= SURVIVED;
                 entry.reach *= SURVIVED;
             }
+        }
+    }
+}
+
+/// An image's build stops at the step that fails, so each step that the next one follows has passed.
+fn discount_built_layers(evidence: &Evidence, entries: &mut [Entry]) {
+    let number = |entry: &Entry| {
+        let (count, _) = evidence.texts[entry.index].strip_prefix("Step ")?.split_once(" : ")?;
+        count.split('/').next()?.parse::<u32>().ok()
+    };
+    let steps: Vec<(usize, u32)> = entries
+        .iter()
+        .enumerate()
+        .filter_map(|(position, entry)| Some((position, number(entry)?)))
+        .collect();
+    for pair in steps.windows(2).filter(|pair| pair[1].1.checked_sub(pair[0].1) == Some(1)) {
+        for entry in &mut entries[pair[0].0..pair[1].0] {
+            entry.share = entry.share.min(DULL);
+            entry.reach *= DULL;
         }
     }
 }

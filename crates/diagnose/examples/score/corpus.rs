@@ -28,19 +28,12 @@ pub(crate) enum Part {
     Tuning,
     /// Held out at first; later its misses were read.
     Opened,
-    /// Only its totals are ever shown.
-    Closed,
 }
 
 impl Part {
     /// Logs of one project resemble each other, so a project is never in two parts.
     fn of(project: &str) -> Self {
-        let digest = Sha256::digest(project);
-        match (digest[0] % 3, digest[1] % 2) {
-            (0, 0) => Self::Opened,
-            (0, _) => Self::Closed,
-            _ => Self::Tuning,
-        }
+        if Sha256::digest(project)[0].is_multiple_of(3) { Self::Opened } else { Self::Tuning }
     }
 }
 

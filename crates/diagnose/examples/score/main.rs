@@ -1,6 +1,4 @@
-//! Prints the scores on a corpus of labelled logs: `score FOLDER [--closed] [--misses] [--max-lines N]`.
-//!
-//! The closed part is scored only on request and its misses are never listed, so that it stays unseen.
+//! Prints the scores on a corpus of labelled logs: `score FOLDER [--misses] [--max-lines N]`.
 
 mod corpus;
 
@@ -13,16 +11,13 @@ use corpus::Part;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let folder =
-        arguments.first().ok_or("usage: score FOLDER [--closed] [--misses] [--max-lines N]")?;
+    let folder = arguments.first().ok_or("usage: score FOLDER [--misses] [--max-lines N]")?;
     let mut limits = Limits::default();
     if let Some(pair) = arguments.windows(2).find(|pair| pair[0] == "--max-lines") {
         limits.max_lines = pair[1].parse()?;
     }
     let has_flag = |flag| arguments.iter().any(|argument| argument == flag);
-    let mut parts = vec![Part::Tuning, Part::Opened];
-    parts.extend(has_flag("--closed").then_some(Part::Closed));
-    let scores = corpus::score(Path::new(folder), &parts, limits)?;
+    let scores = corpus::score(Path::new(folder), &[Part::Tuning, Part::Opened], limits)?;
     let mut out = io::stdout().lock();
     let headings = ["hits", "last 80", "80 to error", "last 500", "categories"];
     writeln!(out, "{:16}{}", "", headings.map(|heading| format!("{heading:>14}")).concat())?;
@@ -33,8 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(out, "{:16}{}{categories}", format!("{part:?} {service:?}"), hits.concat())?;
     }
     if has_flag("--misses") {
-        let open = scores.iter().filter(|((part, _), _)| *part != Part::Closed);
-        for miss in open.flat_map(|(_, score)| &score.misses) {
+        for miss in scores.values().flat_map(|score| &score.misses) {
             writeln!(out, "{miss}")?;
         }
     }

@@ -80,6 +80,10 @@ impl Step {
         self.is_container || memchr::memmem::find(self.output.last_line(), b"::error::").is_some()
     }
 
+    fn prints_files(&self) -> bool {
+        self.name.as_deref().is_some_and(travis::prints_files)
+    }
+
     fn is_silent(&self) -> bool {
         self.output.bytes_seen() <= SILENT_BYTES
     }
@@ -170,10 +174,10 @@ impl StepReader {
             let of_this_job = self.failed.iter_mut().filter(|failed| failed.job == step.job);
             of_this_job.for_each(|failed| failed.was_survived = true);
         }
-        if self.failed.is_empty() && !step.is_silent() {
-            self.passed = Some(step);
-        } else if !self.failed.is_empty() && self.travis.is_travis {
-            let shows_logs = step.name.as_deref().is_some_and(travis::prints_files);
+        let shows_logs = self.travis.is_travis && step.prints_files();
+        if self.failed.is_empty() && !step.is_silent() && !shows_logs {
+            (self.passed, self.log_files) = (Some(step), Step::default());
+        } else if shows_logs || (!self.failed.is_empty() && self.travis.is_travis) {
             let later = if shows_logs { &mut self.log_files } else { &mut self.afterwards };
             for line in step.output.into_lines() {
                 later.output.push(line.number, line.text.as_bytes());
@@ -220,6 +224,14 @@ impl StepReader {
             // The log stops before the runner could state an exit code.
             self.current.has_shell = false;
             if is_travis && self.failed.is_empty() {
+                // A build may keep a command's status, print its reports, and only then give up.
+                if self.current.prints_files()
+                    && self.current.verdict == Verdict::Unstated
+                    && let Some(reported) = self.passed.take()
+                {
+                    self.start_step();
+                    self.current = reported;
+                }
                 self.current.verdict = Verdict::Failed;
             }
         }

@@ -72,10 +72,11 @@ pub(super) fn read(reader: &mut StepReader, body: &[u8]) -> bool {
     true
 }
 
-/// As in `cat test-suite.log`, where many builds keep the report of a failure.
+/// As in `cat test-suite.log` or a loop over such files, where many builds keep the report of a failure.
 pub(super) fn prints_files(command: &str) -> bool {
     command.split([' ', ';']).any(|word| matches!(word, "cat" | "tail" | "logs"))
-        && command.contains("log")
+        && (command.contains("log")
+            || ["for ", "find "].iter().any(|start| command.starts_with(start)))
 }
 
 fn exit_code(text: &str) -> Option<i32> {

@@ -1,6 +1,6 @@
 //! Reports of tools that have no parser keep their first and last lines, however noisy the log.
 
-use crate::support::{of_log, of_step, shows, word};
+use crate::support::{failed_step, of_log, of_step, shows, word};
 
 /// Lines in which `@` stands for a word that is new each time.
 fn many(pattern: &str, count: usize) -> String {
@@ -183,4 +183,30 @@ fn the_ways_in_which_other_tools_announce_a_failure_are_known() {
         let (before, after) = (many("@ is missing", 300), many("@ is unknown", 300));
         assert_shown(&[&before, error, "\n", &after], &[error]);
     }
+}
+
+#[test]
+fn a_travis_build_that_ends_by_printing_its_files_is_blamed_on_the_command_before() {
+    let log = format!(
+        "travis_time:start:1\r$ make check; status=$?\nchecking totals\nerror: 2 is not 3\n\
+         travis_time:start:2\r$ for name in *.out; do cat $name; done\n{}The check failed\n",
+        many("error: @ is only an example", 300),
+    );
+    let diagnosis = of_log(log);
+    assert!(
+        shows(&diagnosis, "checking totals")
+            && diagnosis.step.as_deref() == Some("make check; status=$?")
+    );
+}
+
+#[test]
+fn the_errors_of_an_images_earlier_layers_give_way_to_its_last() {
+    let layers = [
+        "Step 1/2 : RUN one\n",
+        &many("error: @ was retried", 200),
+        "Step 2/2 : RUN two\n",
+        &many("@ is missing", 60),
+    ];
+    let excerpt = of_log(failed_step("docker build .", &layers.concat())).excerpt;
+    assert_eq!(excerpt.iter().filter(|line| line.text.ends_with("is missing")).count(), 60);
 }

@@ -17,8 +17,8 @@ fn the_corpus_scores_do_not_fall() {
     let floors = [
         (Part::Tuning, Service::Actions, 54, 46),
         (Part::Tuning, Service::Travis, 59, 0),
-        (Part::Opened, Service::Actions, 14, 12),
-        (Part::Opened, Service::Travis, 39, 0),
+        (Part::Opened, Service::Actions, 30, 24),
+        (Part::Opened, Service::Travis, 67, 0),
     ];
     for (part, service, hits, categories) in floors {
         let score = &scores[&(part, service)];
