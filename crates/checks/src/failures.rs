@@ -21,7 +21,7 @@ pub async fn read_failure(
     let diagnosis = match client.job_log(repository, job.id, &mut read).await {
         Err(error) if error.is_unavailable() => None,
         other => other
-            .map(|_| Some(diagnoser.finish()).filter(|diagnosis| diagnosis.signature.is_some()))?,
+            .map(|()| Some(diagnoser.finish()).filter(|diagnosis| diagnosis.signature.is_some()))?,
     };
     let step = |step: &ci_heal_github::JobStep| JobStep {
         name: step.name.clone(),

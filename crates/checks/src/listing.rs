@@ -8,6 +8,7 @@ use ci_heal_types::{
 use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
 
 use crate::reported::{LogSource, Reported};
 use crate::rollup::is_failing;
@@ -15,6 +16,7 @@ use crate::tail::{Tail, shorten};
 use crate::{CommitChecks, rollup, shapes};
 
 const MAX_LOGS: usize = 5;
+const LONG_LOG: u64 = 512 << 10;
 const MAX_SUMMARY_CHARACTERS: usize = 2000;
 
 /// Where a pull request stands.
@@ -126,7 +128,13 @@ impl PullRequestChecks {
             .filter(|report| !only_failing || is_failing(&report.check))
             .map(CheckEntry::new)
             .collect();
-        let logs = Logs { client, repository, commit: &commit, lines: log_lines };
+        let logs = Logs {
+            client,
+            repository,
+            commit: &commit,
+            lines: log_lines,
+            long_log: Mutex::new(()),
+        };
         let mut reads = Vec::new();
         for (entry, source) in &mut checks {
             if let Some(source) = source.filter(|_| log_lines > 0 && reads.len() < MAX_LOGS) {
@@ -170,6 +178,8 @@ struct Logs<'a> {
     repository: &'a RepoName,
     commit: &'a CommitChecks,
     lines: usize,
+    /// Diagnosing a long log takes megabytes, so such logs take turns.
+    long_log: Mutex<()>,
 }
 
 impl Logs<'_> {
@@ -206,12 +216,20 @@ impl Logs<'_> {
     }
 
     async fn read(&self, job: u64) -> Result<(Vec<String>, Diagnosis), Error> {
-        let (mut tail, mut diagnoser) = (Tail::default(), Diagnoser::new(Limits::default()));
-        let mut sink = |bytes: &[u8]| {
-            tail.push(bytes);
-            diagnoser.push(bytes);
-        };
-        let read = self.client.job_log(self.repository, job, &mut sink).await?;
-        Ok((tail.finish(self.lines, read.skipped_bytes), diagnoser.finish()))
+        let mut log = self.client.open_job_log(self.repository, job).await?;
+        let (mut tail, mut diagnoser) =
+            (Tail::of_lines(self.lines), Diagnoser::new(Limits::default()));
+        let (mut bytes, mut turn) = (log.skipped_bytes, None);
+        loop {
+            if bytes > LONG_LOG && turn.is_none() {
+                turn = Some(self.long_log.lock().await);
+            }
+            let Some(chunk) = log.chunk().await? else {
+                return Ok((tail.finish(log.skipped_bytes), diagnoser.finish()));
+            };
+            bytes += chunk.len() as u64;
+            tail.push(&chunk);
+            diagnoser.push(&chunk);
+        }
     }
 }

@@ -4,28 +4,36 @@ use std::collections::VecDeque;
 
 use ci_heal_diagnose::{clean_line, redact};
 
+const MIN_BYTES: usize = 128 << 10;
 const MAX_BYTES: usize = 1 << 20;
 const MAX_LINE_CHARACTERS: usize = 4096;
 /// A private key is known by its heading, which may stand before the first line that is shown.
 const KEY_LINES: usize = 100;
 
-#[derive(Default)]
 pub(crate) struct Tail {
+    wanted: usize,
+    limit: usize,
     bytes: VecDeque<u8>,
     has_overflowed: bool,
 }
 
 impl Tail {
+    pub(crate) fn of_lines(wanted: usize) -> Self {
+        let limit = wanted.saturating_mul(MAX_LINE_CHARACTERS).clamp(MIN_BYTES, MAX_BYTES);
+        Self { wanted, limit, bytes: VecDeque::with_capacity(limit), has_overflowed: false }
+    }
+
     pub(crate) fn push(&mut self, chunk: &[u8]) {
-        let excess = (self.bytes.len() + chunk.len()).saturating_sub(MAX_BYTES);
+        let excess = (self.bytes.len() + chunk.len()).saturating_sub(self.limit);
         let old = excess.min(self.bytes.len());
         self.bytes.drain(..old);
         self.bytes.extend(&chunk[excess - old..]);
         self.has_overflowed |= excess > 0;
     }
 
-    /// The last `wanted` lines without timestamps, escapes and secrets, after a line that says so if any were cut.
-    pub(crate) fn finish(mut self, wanted: usize, skipped_bytes: u64) -> Vec<String> {
+    /// The last lines without timestamps, escapes and secrets, after a line that says so if any were cut.
+    pub(crate) fn finish(mut self, skipped_bytes: u64) -> Vec<String> {
+        let wanted = self.wanted;
         let bytes = &*self.bytes.make_contiguous();
         let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
         let whole_lines = match bytes.iter().position(|byte| *byte == b'\n') {
@@ -39,7 +47,7 @@ impl Tail {
         let text = redact(&text);
         let lines: Vec<&str> = text.split('\n').filter(|_| !bytes.is_empty()).collect();
         let note = if self.has_overflowed && lines.len() < wanted {
-            Some("[log truncated: a tail is cut to its last 1 MiB]".to_owned())
+            Some(format!("[log truncated: this tail is cut to its last {} KiB]", self.limit >> 10))
         } else {
             (skipped_bytes > 0).then(|| {
                 format!(

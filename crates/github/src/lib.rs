@@ -23,7 +23,7 @@ pub use comments::IfAbsent;
 pub use error::Error;
 pub use host::Host;
 pub use limits::RateLimit;
-pub use logs::LogRead;
+pub use logs::JobLog;
 pub use merge::Merge;
 pub use models::*;
 pub use pages::Changed;

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use ci_heal_types::RepoName;
-use reqwest::StatusCode;
 use reqwest::header::RANGE;
+use reqwest::{Response, StatusCode};
+use url::Url;
 
 use crate::client::{location, retrying, unusable};
 use crate::{Client, Error};
@@ -15,23 +17,48 @@ const MAX_LOG: u64 = 32 << 20;
 const MAX_STREAMED: u64 = 1 << 30;
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// How much of a log was handed over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LogRead {
-    /// The bytes at its start that were not.
+/// A job's log that is being downloaded. Of one above 32 MiB, it gives the last 32 MiB.
+pub struct JobLog {
+    /// The bytes at its start that it does not give.
     pub skipped_bytes: u64,
+    url: Url,
+    response: Response,
+    received: u64,
+}
+
+impl JobLog {
+    /// The next piece, until the log ends.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
+        let Some(chunk) = self.response.chunk().await? else { return Ok(None) };
+        let is_range = self.response.status() == StatusCode::PARTIAL_CONTENT;
+        let unwanted = if is_range { 0 } else { self.skipped_bytes.saturating_sub(self.received) };
+        self.received += chunk.len() as u64;
+        if self.received > MAX_STREAMED {
+            return Err(unusable(&self.url, "it is larger than 1 GiB"));
+        }
+        Ok(Some(chunk.slice(unwanted.min(chunk.len() as u64) as usize..)))
+    }
 }
 
 impl Client {
-    /// Hands a job's log to `sink`, piece by piece. Of one above 32 MiB, that is the last 32 MiB.
+    /// Hands a job's log to `sink`, piece by piece.
     pub async fn job_log(
         &self,
         repository: &RepoName,
         job: u64,
         sink: &mut (dyn FnMut(&[u8]) + Send),
-    ) -> Result<LogRead, Error> {
+    ) -> Result<(), Error> {
+        let mut log = self.open_job_log(repository, job).await?;
+        while let Some(chunk) = log.chunk().await? {
+            sink(&chunk);
+        }
+        Ok(())
+    }
+
+    /// Starts to download a job's log.
+    pub async fn open_job_log(&self, repository: &RepoName, job: u64) -> Result<JobLog, Error> {
         let url = self.in_repository(repository, &["actions", "jobs", &job.to_string(), "logs"]);
-        let (mut response, skipped_bytes) = retrying(|| async {
+        let (response, skipped_bytes) = retrying(|| async {
             // A renamed repository answers 301; storage is behind a 302.
             let answer =
                 self.send(&url, None, |status| status == StatusCode::MOVED_PERMANENTLY).await?;
@@ -52,16 +79,6 @@ impl Client {
             Ok((self.succeeded(&url, end.send().await?).await?, size - MAX_LOG))
         })
         .await?;
-        let is_range = response.status() == StatusCode::PARTIAL_CONTENT;
-        let (mut position, start) = (0, if is_range { 0 } else { skipped_bytes });
-        while let Some(chunk) = response.chunk().await? {
-            let unwanted = start.saturating_sub(position).min(chunk.len() as u64);
-            position += chunk.len() as u64;
-            if position > MAX_STREAMED {
-                return Err(unusable(&url, "it is larger than 1 GiB"));
-            }
-            sink(&chunk[unwanted as usize..]);
-        }
-        Ok(LogRead { skipped_bytes })
+        Ok(JobLog { skipped_bytes, url, response, received: 0 })
     }
 }

@@ -90,7 +90,7 @@ impl LogOnGitHub {
                     "GitHub has no log for job {job} of {repository}: it is still running, has expired, or the token cannot see it"
                 )))
             }
-            read => read.map(|_| diagnoser.finish()).map_err(Error::from),
+            read => read.map(|()| diagnoser.finish()).map_err(Error::from),
         }
     }
 }
