@@ -69,6 +69,9 @@ async fn serve(arguments: Arguments) -> Result<(), Error> {
     };
     let (home, is_exposed) = (settings.home.clone(), !options.listen.ip().is_loopback());
     let has_work = !no_worker && !settings.config.repository.is_empty();
+    if has_work && settings.config.sandbox.backend == Backend::TrustedLocal {
+        tracing::warn!("trusted-local isolates nothing: each project's code runs as you");
+    }
     let ops = Ops::open(settings, Arc::new(|_| ())).await?;
     let instance = Arc::new(Instance::server(ops, name, stop.clone())?);
     let server = Server::bind(Arc::clone(&instance), &home, options).await?;

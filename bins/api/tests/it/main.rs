@@ -12,3 +12,4 @@ mod scene;
 mod seams;
 mod watches;
 mod webhooks;
+mod worker;

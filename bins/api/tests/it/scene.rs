@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use ci_heal_state::Store;
 use ci_heal_testkit::{Api, Ci, JobResult, PULL_REQUEST, Project, Ran, RunResult, World, wait_for};
@@ -65,6 +65,7 @@ impl Scene {
             runs.push(RunResult { id: self.next_id(), path, event, ..RunResult::default() });
         }
         let run = &mut runs[0];
+        run.updated_at = SystemTime::now().try_into().ok();
         let report = |word: &str| {
             let (name, conclusion) =
                 word.split_once(':').map_or((word, None), |(name, end)| (name, Some(end)));

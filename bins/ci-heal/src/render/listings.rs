@@ -12,8 +12,9 @@ pub(crate) fn task_list(page: &mut Page, tasks: &[TaskView]) {
     }
     for task in tasks {
         let state = task.outcome.map_or(task.stage.to_string(), |outcome| outcome.to_string());
-        let place = ["branch", "folder"].iter().find_map(|key| task.details.get(*key)?.as_str());
-        let target = task.pull_request.as_deref().or(place).unwrap_or_default();
+        let place = ["repository", "branch", "folder"].map(|key| task.details.get(key)?.as_str());
+        let place = place.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let target = task.pull_request.as_ref().unwrap_or(&place);
         let method = task.method.map(|method| format!("  {method}")).unwrap_or_default();
         page.line(&[
             (BOLD, &format!("{:>5}  ", task.task.0)),
