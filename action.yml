@@ -9,7 +9,7 @@ inputs:
     description: An App's or a personal token. What a workflow's own GITHUB_TOKEN pushes starts no CI
     required: true
   pull-request:
-    description: The pull request to heal. Without one, every red pull request and the default branch get one look
+    description: The pull request to heal. Without one, the default branch gets one look
     default: ""
   repository:
     description: The repository, as OWNER/REPO

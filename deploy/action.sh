@@ -30,13 +30,13 @@ heal() {
     CI_HEAL_HOME=$(mktemp -d "$folder/data.XXXXXX")
     export CI_HEAL_HOME CI_HEAL_CONFIG=$CI_HEAL_HOME/ci-heal.toml
     printf '%s\n' "$INPUT_CONFIG" >"$CI_HEAL_CONFIG"
-    [[ $INPUT_CONFIG == *'[[repository]]'* ]] || printf '[[repository]]\nname = "%s"\n' "$INPUT_REPOSITORY" >>"$CI_HEAL_CONFIG"
+    [[ $INPUT_CONFIG == *'[[repository]]'* ]] || printf '[[repository]]\nname = "%s"\npull_requests = false\n' "$INPUT_REPOSITORY" >>"$CI_HEAL_CONFIG"
 
     # Progress quotes logs, in which the runner would otherwise obey commands.
     local status=0 resume=$SRANDOM$SRANDOM$SRANDOM
     echo "::stop-commands::$resume"
     if [ -n "$INPUT_PULL_REQUEST" ]; then
-        ci-heal run "$INPUT_REPOSITORY#$INPUT_PULL_REQUEST" --no-wait "--sandbox=$INPUT_SANDBOX" 2>&1 || status=$?
+        ci-heal run "$INPUT_REPOSITORY#$INPUT_PULL_REQUEST" --no-wait --unattended "--sandbox=$INPUT_SANDBOX" 2>&1 || status=$?
     else
         automate --once "--sandbox=$INPUT_SANDBOX" 2>&1 || status=$?
     fi

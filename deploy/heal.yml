@@ -17,9 +17,11 @@ concurrency:
 jobs:
   heal:
     name: Heal
+    # A run that passes matters only on a commit of ci-heal's, which it confirms.
     if: >-
       github.event.workflow_run.head_repository.full_name == github.repository &&
-      contains(fromJSON('["failure", "timed_out"]'), github.event.workflow_run.conclusion)
+      (contains(fromJSON('["failure", "timed_out"]'), github.event.workflow_run.conclusion) ||
+      github.event.workflow_run.head_commit.committer.name == 'ci-heal')
     runs-on: ubuntu-latest
     timeout-minutes: 100
     # Keep the two secrets in this environment, and limit it to the default branch.
@@ -29,4 +31,8 @@ jobs:
         with:
           token: ${{ secrets.CI_HEAL_TOKEN }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-          pull-request: ${{ github.event.workflow_run.pull_requests[0].number }}
+          # A push to the default branch and a repair pull request both mean that branch.
+          pull-request: >-
+            ${{ github.event.workflow_run.event == 'pull_request' &&
+            !startsWith(github.event.workflow_run.head_branch, 'ci-heal/') &&
+            github.event.workflow_run.pull_requests[0].number || '' }}

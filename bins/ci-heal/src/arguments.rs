@@ -170,6 +170,9 @@ pub(crate) struct Run {
     /// Stop at the verified patch
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Act as the worker would: leave a pull request alone if it is labelled no-ci-heal or watched
+    #[arg(long, conflicts_with = "local")]
+    pub(crate) unattended: bool,
     /// Return where it would wait for GitHub. The same command resumes
     #[arg(long)]
     pub(crate) no_wait: bool,

@@ -165,7 +165,7 @@ impl Invocation<'_> {
             dry_run: run.dry_run,
             max_cycles: run.max_cycles,
             max_elapsed: run.max_elapsed,
-            ..Request::default()
+            is_unattended: run.unattended,
         };
         if let Some(folder) = run.subject.folder() {
             return self.conclude(&ops.heal_folder(&folder, request, run.apply, self.stop).await?);

@@ -6,6 +6,7 @@ fn main() {
     let conclusion = Some(Conclusion::Cancelled);
     let check = Check {
         name: "test".into(),
+        workflow: None,
         kind: CheckKind::CheckRun,
         status: CheckStatus::Completed,
         conclusion,

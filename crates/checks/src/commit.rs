@@ -7,6 +7,7 @@ use ci_heal_types::{Check, CheckStatus, CommitId, Conclusion, RepoName};
 use futures_util::future::try_join_all;
 
 use crate::reported::Reported;
+use crate::rollup::{is_failing, is_pending};
 
 /// The checks of one commit, and the workflow runs behind them.
 #[derive(Clone, Debug, Default)]
@@ -18,13 +19,36 @@ pub struct CommitChecks {
 }
 
 impl CommitChecks {
-    /// Reads them. A token that cannot read check runs, as no fine-grained one can, gets the runs' jobs in their place.
+    /// Reads those that test the commit. Left out are runs that only happened to start on it, such as Dependabot's, and
+    /// where a push's run has failed, those of a schedule, which no fix can start again.
+    ///
+    /// A token that cannot read check runs, as no fine-grained one can, gets the runs' jobs in their place.
     pub async fn read(
         client: &Client,
         repository: &RepoName,
         commit: &CommitId,
     ) -> Result<Self, Error> {
-        Ok(Self::read_reports(client, repository, commit).await?.0)
+        let (Self { mut runs, .. }, mut reports) =
+            Self::read_reports(client, repository, commit).await?;
+        let is_in = |run: &Run, report: &Reported| {
+            run.check_suite_id.is_some() && run.check_suite_id == report.suite
+        };
+        let has_failed = |run: &Run| {
+            reports.iter().any(|report| is_in(run, report) && is_failing(&report.check))
+        };
+        let has_change_failed =
+            runs.iter().any(|run| run.tests_its_commit() && !run.is_on_demand() && has_failed(run));
+        let others: Vec<Run> = runs
+            .extract_if(.., |run| {
+                !run.tests_its_commit() || (has_change_failed && run.is_on_demand())
+            })
+            .collect();
+        let is_kept = |workflow: &String| runs.iter().any(|run| run.workflow() == workflow);
+        reports.retain(|report| {
+            !others.iter().any(|run| is_in(run, report))
+                && report.check.workflow.as_ref().is_none_or(is_kept)
+        });
+        Ok(Self { checks: reports.into_iter().map(|report| report.check).collect(), runs })
     }
 
     /// Reads them, and gives beside them all that GitHub says of each check.
@@ -63,6 +87,10 @@ impl CommitChecks {
             }
             Err(error) => return Err(error),
         };
+        for report in reports.iter_mut().filter(|report| report.suite.is_some()) {
+            let run = all_runs.iter().find(|run| run.check_suite_id == report.suite);
+            report.check.workflow = run.map(|run| run.workflow().to_owned());
+        }
         reports.extend(statuses?.into_iter().map(Reported::from));
         this.checks = reports.iter().map(|report| report.check.clone()).collect();
         Ok((this, reports))
@@ -80,9 +108,14 @@ impl CommitChecks {
         self.runs.iter().find(|run| awaits_approval(run))
     }
 
-    /// A run whose workflow GitHub could not read. It has no jobs and no checks.
+    /// A run that failed with no check to show for it, as when GitHub could not read its workflow.
     pub fn broken_run(&self) -> Option<&Run> {
-        self.runs.iter().find(|run| run.conclusion == Some(Conclusion::StartupFailure))
+        let is_explained = self.checks.iter().any(|check| is_failing(check) || is_pending(check));
+        self.runs.iter().find(|run| match run.conclusion {
+            Some(Conclusion::StartupFailure) => true,
+            Some(Conclusion::Failure) => !is_explained,
+            _ => false,
+        })
     }
 
     /// The jobs that have failed, those of runs that are still going included.

@@ -18,7 +18,21 @@ pub async fn read_failure(
         inventory.push(bytes);
         facts.push(bytes);
     };
-    let diagnosis = match client.job_log(repository, job.id, &mut read).await {
+    let mut log = client.job_log(repository, job.id, &mut read).await;
+    // A log reaches storage a moment after its job has ended.
+    let is_fresh = job
+        .completed_at
+        .is_some_and(|time| jiff::Timestamp::now().duration_since(time).as_secs() < 60);
+    for seconds in [1, 2, 4] {
+        if is_fresh
+            && job.steps.as_ref().is_none_or(|steps| !steps.is_empty())
+            && matches!(log, Err(Error::Refused { status: 404, .. }))
+        {
+            tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
+            log = client.job_log(repository, job.id, &mut read).await;
+        }
+    }
+    let diagnosis = match log {
         Err(error) if error.is_unavailable() => None,
         other => other
             .map(|()| Some(diagnoser.finish()).filter(|diagnosis| diagnosis.signature.is_some()))?,

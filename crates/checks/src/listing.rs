@@ -97,7 +97,8 @@ impl PullRequestStatus {
     /// Reads it in two round trips.
     pub async fn read(client: &Client, reference: &PullRequestRef) -> Result<Self, Error> {
         let pull = client.pull_request(reference).await?;
-        let commit = CommitChecks::read(client, &reference.repository, &pull.head.sha).await?;
+        let (commit, _) =
+            CommitChecks::read_reports(client, &reference.repository, &pull.head.sha).await?;
         Ok(Self {
             pull_request: reference.to_string(),
             url: pull.html_url,

@@ -37,6 +37,7 @@ impl From<CheckRun> for Reported {
                 .then_some(job.map_or(LogSource::JobOfCheckRun(run.id), LogSource::Job)),
             check: Check {
                 name: run.name,
+                workflow: None,
                 kind: CheckKind::CheckRun,
                 status: run.status,
                 conclusion: run.conclusion,
@@ -55,6 +56,7 @@ impl From<(Run, Job)> for Reported {
             log: Some(LogSource::Job(job.id)),
             check: Check {
                 name: job.name,
+                workflow: None,
                 kind: CheckKind::CheckRun,
                 status: job.status,
                 conclusion: job.conclusion,
@@ -79,6 +81,7 @@ impl From<Status> for Reported {
             log: None,
             check: Check {
                 name: status.context,
+                workflow: None,
                 kind: CheckKind::Status,
                 status: conclusion.map_or(CheckStatus::Pending, |_| CheckStatus::Completed),
                 conclusion,

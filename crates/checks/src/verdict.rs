@@ -7,6 +7,9 @@ use ci_heal_types::{Check, CheckKind, Conclusion};
 use crate::CommitChecks;
 use crate::rollup::{is_failing, is_passing, is_pending};
 
+/// A check's name and workflow.
+type Identity = (String, Option<String>);
+
 /// What the checks on our commit say.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
@@ -26,33 +29,55 @@ pub fn observe(
     now: &CommitChecks,
     required: Option<&BTreeSet<String>>,
 ) -> Observation {
-    let names = |checks: &[Check], select: fn(&Check) -> bool| -> BTreeSet<String> {
-        checks.iter().filter(|check| select(check)).map(|check| check.name.clone()).collect()
+    let select = |checks: &[Check], select: fn(&Check) -> bool| -> BTreeSet<Identity> {
+        checks
+            .iter()
+            .filter(|check| select(check))
+            .map(|check| (check.name.clone(), check.workflow.clone()))
+            .collect()
     };
-    let mut failing = names(&now.checks, is_failing);
-    failing.extend(now.broken_run().map(|run| run.workflow().to_owned()));
+    let names = |checks: BTreeSet<Identity>| {
+        let mut names: Vec<String> = checks.into_iter().map(|(name, _)| name).collect();
+        names.dedup();
+        names
+    };
+    let mut failing = select(&now.checks, is_failing);
+    failing.extend(now.broken_run().map(|run| (run.workflow().to_owned(), None)));
     if !failing.is_empty() {
-        return Observation::Failing(failing.into_iter().collect());
+        return Observation::Failing(names(failing));
     }
-    let (failed, passed, reported) =
-        (names(before, is_failing), names(before, is_passing), names(&now.checks, |_| true));
-    let needed = &failed | required.unwrap_or(&reported);
+    let (failed, reported) = (select(before, is_failing), select(&now.checks, |_| true));
+    // A requirement is a bare name, which every check of that name must meet.
+    let bearers = |name: &String| {
+        let named: Vec<Identity> = reported
+            .iter()
+            .filter(|(known, _)| known.eq_ignore_ascii_case(name))
+            .cloned()
+            .collect();
+        if named.is_empty() { vec![(name.clone(), None)] } else { named }
+    };
+    let needed = &failed
+        | &required.map_or_else(
+            || reported.clone(),
+            |required| required.iter().flat_map(bearers).collect(),
+        );
     // A leg that was cancelled when its sibling failed has never passed anywhere.
-    let watched = &(&needed | &passed) | &names(before, |check| check.kind == CheckKind::CheckRun);
+    let watched =
+        &needed | &select(before, |check| is_passing(check) || check.kind == CheckKind::CheckRun);
     // A job that needs others reports only when they have finished.
     let absent = if now.is_running() { &watched } else { &needed } - &reported;
-    let waiting = &(&names(&now.checks, is_pending) & &watched) | &absent;
-    if !waiting.is_empty() || now.checks.is_empty() {
-        return Observation::Waiting(waiting.into_iter().collect());
+    let waiting = &(&select(&now.checks, is_pending) & &watched) | &absent;
+    if !waiting.is_empty() || now.checks.is_empty() || now.held_run().is_some() {
+        return Observation::Waiting(names(waiting));
     }
-    let has_run = names(&now.checks, |check| {
+    let has_run = select(&now.checks, |check| {
         is_passing(check) && check.conclusion != Some(Conclusion::Skipped)
     });
     let unconfirmed =
-        &(&failed - &has_run) | &(&names(&now.checks, |check| !is_passing(check)) & &watched);
+        &(&failed - &has_run) | &(&select(&now.checks, |check| !is_passing(check)) & &watched);
     if unconfirmed.is_empty() {
         Observation::Confirmed
     } else {
-        Observation::Unconfirmed(unconfirmed.into_iter().collect())
+        Observation::Unconfirmed(names(unconfirmed))
     }
 }

@@ -149,7 +149,7 @@ impl Ending {
 
     pub(crate) fn no_verdict(names: impl IntoIterator<Item = impl ToString>) -> Self {
         let message = format!(
-            "These checks were cancelled or skipped, which is not a pass: {}. Re-run them on GitHub, then run again.",
+            "These checks were cancelled, skipped or never started, which is not a pass: {}. Re-run them on GitHub, then run again.",
             some_of(names)
         );
         Self::new(Outcome::NoChecks, "checks_cancelled", message)
@@ -535,7 +535,9 @@ impl Ending {
         Self::new(
             Outcome::Superseded,
             "repair_taken_over",
-            format!("A person pushed to pull request #{number}, so it is theirs to finish."),
+            format!(
+                "A person pushed to pull request #{number} or changed its base, so it is theirs to finish."
+            ),
         )
     }
 

@@ -1,5 +1,6 @@
 //! The cycles and time that a target has used. They are recorded on GitHub too, so that an empty store grants no more.
 
+use ci_heal_types::CommitId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ pub struct Ledger {
     pub started_at: Option<i64>,
     /// Since when the clock has stood still.
     pub stopped_at: Option<i64>,
+    /// The commit that was worked on last, and how many candidates a model was asked for.
+    pub candidates: Option<(CommitId, u32)>,
 }
 
 impl Ledger {

@@ -70,7 +70,9 @@ impl Engine {
                     .or_else(|| pull.has_label(OPT_OUT_LABEL).then(Ending::opted_out))
             }
             Target::PullRequest(_) | Target::Local(_) => None,
-            Target::Branch(_) if !is_known => Some(Ending::repair_taken_over(pull.number)),
+            Target::Branch(target) if !is_known || pull.base.branch != target.branch => {
+                Some(Ending::repair_taken_over(pull.number))
+            }
             Target::Branch(_) if pull.is_open() => None,
             Target::Branch(_) if pull.merge_commit().is_some() => {
                 Some(Ending::head_changed(pull.merge_commit()))

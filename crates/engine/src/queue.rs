@@ -115,8 +115,13 @@ impl Engine {
                 self.open(vacancy, TaskState::new(target, Some(head), request.clone())).await?
             }
         };
-        self.amend(id, |task| {
-            task.state.request = request;
+        self.amend_if(id, |task| {
+let is_the_workers = task.is_open && task.state.request.is_unattended;
+if is_the_workers && request.dry_run && task.state.commit.is_none() {
+return Err(Error::WrongState(format!("the worker is healing this commit as task {id}; `ci-heal tasks show {id}` says how far it is")));
+}
+let is_unattended = request.is_unattended || is_the_workers;
+task.state.request = Request { is_unattended, dry_run: request.dry_run && !is_the_workers, ..request.clone() };
             // A person who asks again gets another look, with the candidates that are left. A pushed fix is never made twice.
             if task.state.commit.is_none() && task.state.ending.is_some() {
                 task.reopen_at(Stage::Collect);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ci_heal_github::{Merge, PullRequest};
-use ci_heal_types::{BranchRef, Check, CommitId, Failure, PullRequestRef};
+use ci_heal_types::{BranchRef, Check, CommitId, Conclusion, Failure, PullRequestRef};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{marked, marker};
@@ -26,6 +26,8 @@ pub struct Repair {
     pub red_checks: Vec<Check>,
     /// What GitHub last said of merging it.
     pub merge: Option<Merge>,
+    /// When it last asked for the merge, and the pull request's `mergeable_state` then.
+    pub asked: Option<(i64, Option<String>)>,
 }
 
 /// What a repair's description carries in its hidden line.
@@ -34,6 +36,8 @@ pub struct Repair {
 pub(crate) struct Label {
     pub(crate) commit: CommitId,
     pub(crate) failures: BTreeSet<String>,
+    /// The checks that failed on the red commit.
+    pub(crate) checks: BTreeSet<String>,
     pub(crate) ledger: Ledger,
     /// We closed it, and not a person.
     #[serde(default)]
@@ -55,7 +59,11 @@ impl Repair {
 impl Label {
     /// The label of a repair pull request. Only those who may push to the repository can make one.
     pub(crate) fn of(pull: &PullRequest) -> Option<Self> {
-        marked(pull.body.as_ref().filter(|_| is_repair(pull))?)
+        marked(
+            pull.body
+                .as_ref()
+                .filter(|_| pull.head.branch.starts_with(PREFIX) && !pull.is_fork())?,
+        )
     }
 
     pub(crate) fn covers(&self, failures: &[Failure]) -> bool {
@@ -63,8 +71,10 @@ impl Label {
     }
 }
 
-pub(crate) fn is_repair(pull: &PullRequest) -> bool {
-    pull.head.branch.starts_with(PREFIX) && !pull.is_fork()
+/// Short digests of the checks that ended in one of these ways.
+pub(crate) fn checks_that(checks: &[Check], ended: fn(Conclusion) -> bool) -> BTreeSet<String> {
+    let selected = checks.iter().filter(|check| check.conclusion.is_some_and(ended));
+    selected.map(|check| crate::digest(&(&check.workflow, &check.name))).collect()
 }
 
 /// Short digests, since a failure without a log is known by names that anyone may have chosen.
@@ -85,16 +95,16 @@ impl Engine {
             .collect())
     }
 
-    /// Closes the open repairs that `is_obsolete` picks by number. One that a person has pushed to is theirs, and stays.
+    /// Closes the open repairs that `is_obsolete` picks. One that a person has pushed to is theirs, and stays.
     pub(crate) async fn withdraw_repairs(
         &self,
         target: &BranchRef,
-        is_obsolete: impl Fn(u64) -> bool,
+        is_obsolete: impl Fn(u64, &Label) -> bool,
         why: &str,
     ) -> Result<(), Error> {
         let (client, repository) = (self.github()?, &target.repository);
         for (pull, label) in self.repairs_of(target).await? {
-            if !pull.is_open() || !is_obsolete(pull.number) {
+            if !pull.is_open() || !is_obsolete(pull.number, &label) {
                 continue;
             }
             if pull.head.sha != label.commit {

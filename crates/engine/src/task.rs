@@ -265,6 +265,7 @@ impl TaskState {
         let own = self.ledger.clone().map(|ledger| Ledger {
             started_at: Some(self.started_at),
             stopped_at,
+            candidates: self.head.clone().zip(Some(self.candidates_used)),
             ..ledger
         });
         let mut ledger = own.or_else(|| self.inherited.clone())?;

@@ -1,6 +1,7 @@
 //! The unattended worker. Polls, quick stages and long ones each have slots of their own, so none waits for another.
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,13 +9,14 @@ use ci_heal_proof::Backends;
 use ci_heal_sandbox::Backend;
 use ci_heal_state::{Lease, Needs, Roster, Wanted, WorkerStatus};
 use ci_heal_types::Stage;
+use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::{Id, JoinSet};
 use tracing::Instrument;
 
 use crate::drive::Reach;
-use crate::{Ending, Engine, Error, Task};
+use crate::{Ending, Engine, Error, Task, TaskState};
 
 const POLLS_AT_ONCE: usize = 4;
 const QUICK_TASKS_AT_ONCE: usize = 8;
@@ -116,10 +118,12 @@ impl Engine {
         reach: Reach,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
-        let handled = match self.drive(&lease, reach, stop).await {
-            Err(error) if !error.is_lease_lost() => self.set_back(&lease, error).await,
-            other => other,
-        };
+        let driven = AssertUnwindSafe(self.drive(&lease, reach, stop)).catch_unwind().await;
+        let handled =
+            match driven.unwrap_or_else(|_| Err(Error::WrongState("it panicked".to_owned()))) {
+                Err(error) if !error.is_lease_lost() => self.set_back(&lease, error).await,
+                other => other,
+            };
         match handled.and(self.store.release(&lease).await.map_err(Error::from)) {
             Err(error) if error.is_lease_lost() => {
                 tracing::info!("the task was cancelled, or is another worker's now")
@@ -129,6 +133,14 @@ impl Engine {
             )?,
         }
         Ok(())
+    }
+
+    /// Whether GitHub fails even to name the repository, or takes the token no longer.
+    async fn is_github_away(&self, state: &TaskState) -> bool {
+        let (Some(client), Some(name)) = (self.github.get(), state.target.repository()) else {
+            return false;
+        };
+        client.repository(name).await.is_err_and(|error| !error.is_unavailable())
     }
 
     /// Schedules another try after a fault, or ends the task when they keep coming.
@@ -141,9 +153,15 @@ impl Engine {
         task.skip_idle_time();
         let Task { state, stage, is_open, .. } = &mut task;
         state.waiting_for = Some(format!("another try, after this: {words}"));
-        state.faults += u32::from(error.rate_limit_wait().is_none());
-        let mut wait =
-            error.rate_limit_wait().unwrap_or(backoff(self.config.poll.interval, state.faults));
+        // Neither a rate limit nor an outage is the task's fault. Its time still bounds it.
+        let pause = match error.rate_limit_wait() {
+            None if self.is_github_away(state).await && !self.time_left(state).is_zero() => {
+                Some(4 * self.config.poll.interval)
+            }
+            pause => pause,
+        };
+        state.faults += u32::from(pause.is_none());
+        let mut wait = pause.unwrap_or(backoff(self.config.poll.interval, state.faults));
         let ending = match error {
             Error::Policy(_) => Some(Ending::invalid_policy(&words)),
             _ => (state.faults > MOST_FAULTS).then(|| Ending::kept_failing(*stage, &words)),

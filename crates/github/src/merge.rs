@@ -26,6 +26,8 @@ pub enum Merge {
     NotYet,
     /// The rules stand in the way, for this reason.
     Blocked(String),
+    /// GitHub was asked, and said no in these words.
+    Refused(String),
 }
 
 fn asynchronous(answer: &Value) -> Merge {
@@ -34,7 +36,7 @@ fn asynchronous(answer: &Value) -> Merge {
         Some("merged") => detail("sha").parse().map_or(Merge::NotYet, Merge::Done),
         Some("pending") => Merge::Pending(detail("uuid")),
         Some("enqueued") => Merge::Queued,
-        _ => Merge::Blocked(detail("message")),
+        _ => Merge::Refused(detail("message")),
     }
 }
 
@@ -47,22 +49,28 @@ fn obstacle(pull: &PullRequest, rules: &Rules) -> Option<Merge> {
         _ if rules.has_merge_queue => None,
         Some("clean" | "unstable" | "has_hooks") => None,
         Some("behind") => blocked("it must be brought up to date with its base"),
-        None | Some("unknown") => rules.has_other_conditions.then_some(Merge::NotYet),
+        None | Some("unknown") => {
+            (rules.has_other_conditions || !rules.checks.is_empty()).then_some(Merge::NotYet)
+        }
         Some(_) => blocked("the branch's rules ask for more, such as a review"),
     }
 }
 
 impl Client {
-    /// Merges a pull request whose head is `head`, under the `rules` of its base.
+    /// Merges a pull request whose head is `head` into `base`, under that branch's `rules`.
     pub async fn merge(
         &self,
         reference: &PullRequestRef,
         head: &CommitId,
+        base: &str,
         rules: &Rules,
     ) -> Result<Merge, Error> {
         let merged = retrying(|| async {
             let pull = self.pull_request(reference).await?;
-            if !pull.is_open() || pull.head.sha != *head {
+            if pull.head.sha != *head || pull.base.branch != base {
+                return Ok(Merge::NotYet);
+            }
+            if !pull.is_open() {
                 return Ok(pull.merge_commit().cloned().map_or(Merge::NotYet, Merge::Done));
             }
             if let Some(obstacle) = obstacle(&pull, rules) {
@@ -102,12 +110,12 @@ impl Client {
                     break;
                 }
             }
-            Ok(Merge::Blocked(refusal))
+            Ok(Merge::Refused(refusal))
         });
         match merged.await {
             Err(Error::Refused { status: 409, .. }) => Ok(Merge::NotYet),
             Err(Error::Refused { status: 400 | 403 | 422, message, .. }) => {
-                Ok(Merge::Blocked(message))
+                Ok(Merge::Refused(message))
             }
             other => other,
         }
@@ -153,7 +161,7 @@ impl Client {
             .await?;
         Ok(match answer["errors"][0]["message"].as_str() {
             Some(message) if !message.contains("already") => {
-                Merge::Blocked(message.chars().take(500).collect())
+                Merge::Refused(message.chars().take(500).collect())
             }
             _ => Merge::Queued,
         })

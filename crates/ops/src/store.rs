@@ -1,6 +1,7 @@
 //! The store as a whole: opening it, backing it up, moving it and pruning it.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,7 +19,16 @@ impl Settings {
 
     fn existing_sqlite_file(&self, given: Option<&Path>) -> Result<PathBuf, Error> {
         let path = given.map_or_else(|| self.sqlite_file(), Path::to_owned);
-        std::fs::File::open(&path).map_err(Error::unreadable(&path)).map(|_| path.clone())
+        // Opening anything else would make a store of it. The header holds the format.
+        let mut header = Vec::new();
+        std::fs::File::open(&path)
+            .and_then(|file| file.take(64).read_to_end(&mut header))
+            .map_err(Error::unreadable(&path))?;
+        let is_in_use = path.with_extension("lock").exists();
+        if !header.starts_with(b"SQLite format 3") || (header.ends_with(&[0; 4]) && !is_in_use) {
+            return Err(Error::Usage(format!("{} is not a store of ci-heal", path.display())));
+        }
+        Ok(path)
     }
 
     pub(crate) async fn open_store(&self) -> Result<Store, Error> {

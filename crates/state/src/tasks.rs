@@ -157,7 +157,12 @@ impl Store {
 
     /// The newest task on a target.
     pub async fn latest_task(&self, target: &str) -> Result<Option<TaskRecord>, Error> {
-        Ok(self.select("WHERE target = $1 ORDER BY id DESC LIMIT 1", json!([target])).await?.pop())
+        Ok(self.recent_tasks(target, 1).await?.pop())
+    }
+
+    /// Up to `limit` tasks on a target, newest first.
+    pub async fn recent_tasks(&self, target: &str, limit: u32) -> Result<Vec<TaskRecord>, Error> {
+        self.select("WHERE target = $1 ORDER BY id DESC LIMIT $2", json!([target, limit])).await
     }
 
     async fn select(&self, condition: &str, parameters: Value) -> Result<Vec<TaskRecord>, Error> {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Check {
     /// The check run's name, or the status's context.
     pub name: String,
+    /// The workflow file behind it, where that is known. Two workflows may name a job alike.
+    pub workflow: Option<String>,
     /// Which of GitHub's two systems reported it.
     pub kind: CheckKind,
     /// Whether it has finished.

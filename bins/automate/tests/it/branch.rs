@@ -1,6 +1,6 @@
 //! A red branch: its one repair pull request, the merge, and the merged commit's checks.
 
-use ci_heal_testkit::{Ci, Pull, World};
+use ci_heal_testkit::{Ci, JobResult, Pull, RunResult, World};
 
 use crate::{
     cli, green, once, only_comment, red, states, tasks, work_until, work_until_told, world, writes,
@@ -200,4 +200,108 @@ fn the_lifetime_ends_a_wait_for_ci_but_not_one_for_a_person() {
     world.github.hub().ci = Ci::Queues;
     world.github.hub().merge(1);
     work_until(&world, &["expired lifetime"]);
+}
+
+#[test]
+fn a_repair_that_a_person_aims_at_another_branch_is_theirs() {
+    let world = red_branch("merge = true");
+    world.github.hub().required.push("test".to_owned());
+    world.github.hub().is_slow_to_judge = true;
+    work_until_told(&world, 1, "GitHub to judge the merge");
+    world.github.hub().pull.base = Some("release".to_owned());
+    world.github.hub().is_slow_to_judge = false;
+    work_until(&world, &["superseded repair_taken_over"]);
+    assert_eq!(writes(&world, "merge"), 0);
+}
+
+/// A red branch whose repair is pushed, and waits for CI.
+fn awaiting_ci() -> World {
+    let world = red_branch("merge = true");
+    let red = world.github.git(&["rev-parse", "main"]);
+    world.github.hub().runs_on(red.trim());
+    world.github.hub().ci = Ci::Queues;
+    work_until(&world, &["observe"]);
+    world.github.hub().ci = Ci::Runs;
+    world
+}
+
+#[test]
+fn a_repair_whose_checks_pass_only_in_a_rerun_is_still_merged() {
+    let world = awaiting_ci();
+    world.github.amend_run(|run| run.jobs[0].conclusion = Some("cancelled".to_owned()));
+    work_until(&world, &["no_checks checks_cancelled"]);
+    world.github.rerun(&world.github.head(), |job| job.conclusion = Some("success".to_owned()));
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_job_of_the_same_name_in_another_workflow_confirms_nothing() {
+    let world = awaiting_ci();
+    world.github.amend_run(|run| run.path = ".github/workflows/other.yml".to_owned());
+    once(&world).exits(0);
+    assert_eq!((states(&world), writes(&world, "merge")), (vec!["observe".to_owned()], 0));
+}
+
+#[test]
+fn a_run_without_jobs_that_is_held_or_has_failed_confirms_nothing() {
+    for (conclusion, outcome) in [("action_required", "needs_approval"), ("failure", "superseded")]
+    {
+        let world = awaiting_ci();
+        world.github.amend_run(|_| {});
+        let (head, path) = (world.github.head(), ".github/workflows/other.yml".to_owned());
+        let run = RunResult {
+            id: 1,
+            path,
+            event: "pull_request".to_owned(),
+            conclusion: Some(conclusion.to_owned()),
+            ..RunResult::default()
+        };
+        world.github.hub().runs.get_mut(&head).unwrap().push(run);
+        once(&world).exits(0);
+        assert_eq!(
+            (tasks(&world)[0]["outcome"].as_str(), writes(&world, "merge")),
+            (Some(outcome), 0)
+        );
+    }
+}
+
+#[test]
+fn failed_runs_that_no_fix_can_start_again_do_not_hold_it_up() {
+    let world = red_branch("merge = true");
+    let red = world.github.git(&["rev-parse", "main"]).trim().to_owned();
+    let mut runs = world.github.hub().runs_on(&red);
+    for (id, event) in [(1, "dynamic"), (2, "schedule")] {
+        let job = JobResult { id, name: event.to_owned(), ..runs[0].jobs[0].clone() };
+        runs.push(RunResult {
+            id,
+            path: format!(".github/workflows/{event}.yml"),
+            event: event.to_owned(),
+            jobs: vec![job],
+            ..runs[0].clone()
+        });
+    }
+    world.github.hub().runs.insert(red, runs);
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_commit_that_starts_only_other_workflows_withdraws_no_repair() {
+    let (world, _) = proposed("");
+    std::fs::remove_dir_all(world.path("data")).unwrap();
+    world.github.push("main", &red().with_jobs("  docs:\n    steps: [{run: 'true'}]\n"));
+    work_until(&world, &["already_green checks_pass"]);
+    assert_eq!(open_pulls(&world), [1]);
+}
+
+#[test]
+fn a_refused_merge_is_not_sent_again_at_every_look() {
+    let world = red_branch("merge = true");
+    world.github.hub().faults.push(("/merge".to_owned(), 405));
+    work_until_told(&world, 1, FOR_A_PERSON);
+    world.github.push("main", &red().with("NOTES", ""));
+    work_until(&world, &["observe", "superseded repair_open"]);
+    assert_eq!(
+        world.github.hub().requests.iter().filter(|request| request.starts_with("405")).count(),
+        1
+    );
 }

@@ -58,6 +58,9 @@ fn a_backup_is_restored_by_putting_it_in_place() {
     let world = world("publish = \"suggest\"");
     world.github.open(&green(), &red());
     work_until(&world, &["needs_approval suggest"]);
+    cli(&world, &["store", "copy", "--from", "../ci-heal.toml", "--to", "postgres://localhost"])
+        .exits(2)
+        .complains("not a store");
     cli(&world, &["store", "backup", "saved"]).exits(0);
     cli(&world, &["store", "backup", "saved"]).exits(2).complains("replaces nothing");
     std::fs::remove_dir_all(world.path("data"))

@@ -212,3 +212,32 @@ fn a_token_that_cannot_comment_still_heals() {
     world.github.hub().faults.push(("comments".to_owned(), 403));
     work_until(&world, &[HEALED]);
 }
+
+#[test]
+fn an_empty_store_grants_no_more_candidates() {
+    let world = world("[budget]\ncandidates = 1").with_model();
+    world.github.open(&green(), &green().with("src/new", "broken\n"));
+    world.model.will([Reply::edit("src/new", "broken", "still broken")]);
+    for _ in 0..2 {
+        work_until(&world, &["no_fix candidates_rejected"]);
+        std::fs::remove_dir_all(world.path("data")).unwrap();
+    }
+    assert_eq!(world.model.requests().len(), 1);
+}
+
+#[test]
+fn a_log_that_is_a_moment_late_is_waited_for() {
+    let world = world("");
+    world.github.open(&green(), &red());
+    world.github.amend_run(|run| {
+        run.jobs[0].completed_at =
+            Some(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1))
+    });
+    let is_there = std::sync::atomic::AtomicBool::new(false);
+    world.github.meddle(move |_, request| {
+        (request.ends_with("/logs") && !is_there.swap(true, std::sync::atomic::Ordering::SeqCst))
+            .then_some(404)
+    });
+    work_until(&world, &[HEALED]);
+    assert!(only_comment(&world).contains("src/new:1:wrong"));
+}

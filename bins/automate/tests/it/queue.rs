@@ -131,3 +131,45 @@ fn the_worker_finishes_what_run_left_waiting() {
     world.github.hub().ci = Ci::Runs;
     work_until(&world, &[HEALED]);
 }
+
+#[test]
+fn an_outage_uses_no_tries_and_a_dry_run_does_not_take_the_workers_task() {
+    let world = world("");
+    world.github.open(&green(), &red());
+    world.github.hub().faults.extend([("/status".to_owned(), 401)]);
+    once(&world);
+    cli(&world, &["run", "acme/app#1", "--dry-run"]).exits(1).complains("the worker is healing");
+    world.github.hub().faults = vec![(String::new(), 401)];
+    for _ in 0..8 {
+        rusqlite::Connection::open(world.path("data/store.sqlite"))
+            .unwrap()
+            .execute_batch("UPDATE tasks SET due_at = 0")
+            .unwrap();
+        once(&world).exits(1);
+    }
+    world.github.hub().faults.clear();
+    work_until(&world, &[HEALED]);
+}
+
+#[test]
+fn a_mirror_that_lacks_the_base_that_another_worker_saw_is_brought_up_to_date() {
+    let world = world("publish = \"suggest\"");
+    world.github.open(&green(), &red());
+    cli(&world, &["run", "acme/app#1", "--dry-run"]).ends("verified");
+    std::fs::rename(world.path("data/mirrors"), world.path("older")).unwrap();
+    world.github.push("main", &green().with("NOTES", ""));
+    work_until(&world, &["needs_approval suggest"]);
+    std::fs::remove_dir_all(world.path("data/mirrors")).unwrap();
+    std::fs::rename(world.path("older"), world.path("data/mirrors")).unwrap();
+    cli(&world, &["tasks", "approve", "1"]).ends("healed");
+}
+
+#[test]
+fn a_misspelt_branch_is_named_and_costs_nothing_further() {
+    let world = world("branches = [\"mian\", \"main\"]");
+    world.github.push("main", &green());
+    once(&world).exits(1).complains("no branch mian");
+    world.github.hub().requests.clear();
+    once(&world).exits(1).complains("no branch mian");
+    assert!(world.github.hub().requests.iter().all(|request| request.starts_with("304")));
+}

@@ -15,7 +15,14 @@ fn checks(text: &str) -> Vec<Check> {
         });
         let status =
             if conclusion.is_some() { CheckStatus::Completed } else { CheckStatus::InProgress };
-        Check { name: name.to_owned(), kind: CheckKind::CheckRun, status, conclusion, url: None }
+        Check {
+            name: name.to_owned(),
+            workflow: None,
+            kind: CheckKind::CheckRun,
+            status,
+            conclusion,
+            url: None,
+        }
     };
     text.split_whitespace().map(check).collect()
 }

@@ -5,6 +5,9 @@ use ci_heal_types::{CommitId, Outcome, Stage, Target};
 use super::notes::Head;
 use crate::{Ending, Engine, Error, Request, Task, TaskState};
 
+/// Each move of a red branch adds a task after the one that holds its repair.
+const RECENT_TASKS: u32 = 50;
+
 /// Whether a task that has ended would end differently now.
 fn deserves_another_look(task: &Task, head: &Head) -> bool {
     let Some(ending) = task.state.ending.as_ref().filter(|_| task.state.commit.is_none()) else {
@@ -25,6 +28,13 @@ impl Engine {
     /// Opens or reopens the task that a head calls for. False means that an open task must end before that is known.
     pub(super) async fn take_in(&self, head: &Head, has_repairs: bool) -> Result<bool, Error> {
         let Head { target, commit, sighting, .. } = head;
+        if let Some(branch) = &head.repair_of {
+            return if sighting.is_green {
+                self.resume_repair(branch, commit).await
+            } else {
+                Ok(true)
+            };
+        }
         let is_ours = |task: &Task| {
             task.state.commit.as_ref() == Some(commit)
                 || task.state.repair.as_ref().is_some_and(|repair| repair.merged() == Some(commit))
@@ -76,6 +86,36 @@ impl Engine {
             state.seen.clone_from(&sighting.failures);
             let id = self.open(vacancy, state).await?;
             tracing::info!(task = id.0, commit = commit.short(), "opened");
+        }
+        Ok(true)
+    }
+
+    /// CI has passed on a repair, perhaps in a re-run after its task had given up on it.
+    async fn resume_repair(&self, branch: &Target, commit: &CommitId) -> Result<bool, Error> {
+        let has_given_up = |task: &Task| {
+            let is_over = |ending: &Ending| {
+                ending.is_green()
+                    || ending.reason == Ending::OBSOLETE
+                    || matches!(ending.outcome, Outcome::Cancelled | Outcome::Expired)
+            };
+            task.state.commit.as_ref() == Some(commit)
+                && !task.state.ending.as_ref().is_some_and(is_over)
+        };
+        for record in self.store.recent_tasks(&self.name_of(branch)?, RECENT_TASKS).await? {
+            let task = Task::try_from(record)?;
+            if has_given_up(&task) {
+                if task.is_open {
+                    return Ok(false);
+                }
+                let Some(lease) = self.store.claim(task.id, self.config.worker.lease).await? else {
+                    return Ok(false);
+                };
+                let reopen = |task: &mut Task| {
+                    task.reopen_at(Stage::Observe);
+                    Ok(())
+                };
+                return self.amend_under(lease, reopen).await.map(|()| true);
+            }
         }
         Ok(true)
     }

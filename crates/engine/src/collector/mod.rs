@@ -12,7 +12,7 @@ use ci_heal_policy::Repository;
 use ci_heal_state::Poll;
 use ci_heal_types::{BranchRef, CheckStatus, CommitId, Conclusion, PullRequestRef, Target};
 
-use crate::repairs::is_repair;
+use crate::repairs::Label;
 use crate::worker::backoff;
 use crate::{Engine, Error, FailureId, OPT_OUT_LABEL, digest};
 use notes::{Head, Notes, Sighting};
@@ -132,25 +132,23 @@ impl Round<'_> {
             let seen = self
                 .see_to(&mut head, listed, swept.contains(&index), is_watched, has_changed)
                 .await;
-            self.tolerate(seen)?;
+            // One branch or pull request in trouble does not hold up the others.
+            match seen {
+                Err(error) if error.rate_limit_wait().is_some() => return Err(error),
+                seen => self.trouble = self.trouble.take().or(seen.err()),
+            }
             self.notes.heads.push(head);
+        }
+        if let Some(branch) = &self.notes.missing_branch {
+            self.trouble.get_or_insert(Error::WrongState(format!(
+                "{name} has no branch {branch}; check its `branches`"
+            )));
         }
         Ok(())
     }
 
-    /// One branch or pull request in trouble does not hold up the others.
-    fn tolerate<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, Error> {
-        match result {
-            Ok(value) => Ok(Some(value)),
-            Err(error) if error.rate_limit_wait().is_some() => Err(error),
-            Err(error) => {
-                self.trouble.get_or_insert(error);
-                Ok(None)
-            }
-        }
-    }
-
     async fn note_pull_requests(&mut self, pulls: &[PullRequest]) -> Result<(), Error> {
+        let is_repair = |pull: &PullRequest| Label::of(pull).is_some();
         let repairs = pulls
             .iter()
             .filter(|pull| is_repair(pull))
@@ -164,12 +162,20 @@ impl Round<'_> {
                 .for_each(|head| head.is_settled = false);
         }
         let is_ours_to_heal = |pull: &&PullRequest| {
-            self.settings.pull_requests && !is_repair(pull) && !pull.has_label(OPT_OUT_LABEL)
+            is_repair(pull) || (self.settings.pull_requests && !pull.has_label(OPT_OUT_LABEL))
         };
         let head = |pull: &PullRequest| {
             let reference =
                 PullRequestRef { repository: self.settings.name.clone(), number: pull.number };
-            Head::new(Target::PullRequest(reference), pull.head.sha.clone(), pull.draft)
+            let base = BranchRef {
+                repository: reference.repository.clone(),
+                branch: pull.base.branch.clone(),
+            };
+            let repair_of = is_repair(pull).then_some(Target::Branch(base));
+            Head {
+                repair_of,
+                ..Head::new(Target::PullRequest(reference), pull.head.sha.clone(), pull.draft)
+            }
         };
         let heads = pulls.iter().filter(is_ours_to_heal).map(head).collect();
         self.replace_heads(|head| !is_branch(head), heads).await
@@ -181,12 +187,17 @@ impl Round<'_> {
         if branches.is_empty() {
             branches.extend(self.client.repository(repository).await?.default_branch);
         }
+        self.notes.missing_branch = None;
         for branch in branches {
-            let tip = self.client.branch(repository, &branch).await.map_err(Error::from);
-            let target = Target::Branch(BranchRef { repository: repository.clone(), branch });
-            match self.tolerate(tip)? {
-                Some(tip) => heads.push(Head::new(target, tip.commit.sha, false)),
-                None => self.notes.runs_tag = None,
+            match self.client.branch(repository, &branch).await {
+                Err(ci_heal_github::Error::Refused { status: 404, .. }) => {
+                    self.notes.missing_branch = Some(branch)
+                }
+                tip => heads.push(Head::new(
+                    Target::Branch(BranchRef { repository: repository.clone(), branch }),
+                    tip?.commit.sha,
+                    false,
+                )),
             }
         }
         self.replace_heads(is_branch, heads).await
@@ -270,7 +281,10 @@ impl Round<'_> {
         }
         head.is_due = false;
         if has_news {
-            self.engine.store.wake_tasks(&self.engine.name_of(&head.target)?).await?;
+            self.engine
+                .store
+                .wake_tasks(&self.engine.name_of(head.repair_of.as_ref().unwrap_or(&head.target))?)
+                .await?;
         }
         if !head.is_settled {
             let has_repairs = matches!(&head.target, Target::Branch(target) if self.notes.repairs.iter().any(|(base, _)| *base == target.branch));
@@ -313,9 +327,9 @@ impl Round<'_> {
     }
 
     async fn sight(&self, runs: &[Run]) -> Result<Sighting, Error> {
-        // A later run of the same workflow replaces an earlier one. GitHub's own runs, such as Dependabot's, have no file.
+        // A later run of the same workflow replaces an earlier one.
         let mut latest: HashMap<(&str, &str), &Run> = HashMap::new();
-        for run in runs.iter().filter(|run| run.workflow().starts_with(".github/")) {
+        for run in runs.iter().filter(|run| run.tests_its_commit()) {
             let known = latest.entry((run.workflow(), &run.event)).or_insert(run);
             *known = if run.id > known.id { run } else { known };
         }

@@ -20,6 +20,8 @@ pub(super) struct Notes {
     pub(super) has_older_runs: bool,
     /// The open repair pull requests, with the branch that each is for.
     pub(super) repairs: BTreeSet<(String, u64)>,
+    /// A configured branch that was not there.
+    pub(super) missing_branch: Option<String>,
     pub(super) heads: Vec<Head>,
     pub(super) sweep_credit: f64,
     pub(super) sweep_cursor: usize,
@@ -32,6 +34,8 @@ pub(super) struct Head {
     pub(super) target: Target,
     pub(super) commit: CommitId,
     pub(super) is_draft: bool,
+    /// For a repair pull request, the branch that it is for.
+    pub(super) repair_of: Option<Target>,
     /// A digest of its runs, as far as the first page showed them.
     pub(super) listed: String,
     /// The tag of its own list of runs.
@@ -61,6 +65,7 @@ impl Head {
             target,
             commit,
             is_draft,
+            repair_of: None,
             listed,
             tag,
             is_due: true,

@@ -99,6 +99,7 @@ impl Work<'_> {
         state: &mut TaskState,
     ) -> Result<Finding, Error> {
         let rollup = rollup(&checks.checks);
+        state.checks.clone_from(&checks.checks);
         match (checks.broken_run(), checks.held_run(), rollup.conclusion) {
             (Some(run), ..) => Ending::broken_workflow(run.workflow()).ends(),
             (_, Some(run), _) => Ending::run_held(run.html_url.as_deref()).ends(),

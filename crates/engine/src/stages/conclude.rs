@@ -1,17 +1,20 @@
 //! What an ending leaves to do on GitHub. The task stays open until that is done, so a crash does not lose it.
 
 use ci_heal_github::IfAbsent;
-use ci_heal_types::{Outcome, PullRequestRef, Target, TaskId};
+use ci_heal_types::{Conclusion, Outcome, PullRequestRef, Target, TaskId};
 
 use super::Work;
 use crate::ledger::{MARKER, marked, marker};
+use crate::repairs::checks_that;
 use crate::{Ending, Error, Ledger, Notice, TaskState, markdown, now};
 
 impl Work<'_> {
     pub(crate) async fn conclude(&self, state: &mut TaskState) -> Result<(), Error> {
-        let (Some(ending), Some(repository), false) =
-            (&state.ending, state.target.repository(), state.request.dry_run)
-        else {
+        let (Some(ending), Some(repository), false) = (
+            &state.ending,
+            state.target.repository(),
+            state.request.dry_run && state.commit.is_none(),
+        ) else {
             return Ok(());
         };
         if let (Ending::NEXT_CYCLE, Some(commit), true) =
@@ -91,7 +94,16 @@ impl Work<'_> {
         self.hold_lease().await?;
         match (&state.repair, &state.commit) {
             (None, _) if ending.is_green() => {
-                self.engine.withdraw_repairs(target, |_| true, "the branch passes").await
+                // A commit that starts only other workflows is green, and has mended nothing.
+                let passed =
+                    checks_that(&state.checks, |conclusion| conclusion == Conclusion::Success);
+                self.engine
+                    .withdraw_repairs(
+                        target,
+                        |_, label| label.checks.is_subset(&passed),
+                        "the branch passes",
+                    )
+                    .await
             }
             (Some(repair), Some(commit)) if repair.merged().is_some() => Ok(self
                 .engine
@@ -102,7 +114,7 @@ impl Work<'_> {
                 self.engine
                     .withdraw_repairs(
                         target,
-                        |number| number == repair.number,
+                        |number, _| number == repair.number,
                         "the branch has moved on",
                     )
                     .await

@@ -2,12 +2,12 @@
 
 use ci_heal_git::Push;
 use ci_heal_github::NewPullRequest;
-use ci_heal_types::{BranchRef, CommitId};
+use ci_heal_types::{BranchRef, CommitId, Conclusion};
 
 use super::publish::{Published, is_plain};
 use super::{Work, source_of};
 use crate::ledger::marker;
-use crate::repairs::{Label, identities};
+use crate::repairs::{Label, checks_that, identities};
 use crate::{Ending, Error, Happened, Ledger, Repair, TaskState, markdown, now};
 
 impl Work<'_> {
@@ -50,6 +50,7 @@ impl Work<'_> {
             let label = Label {
                 commit: commit.clone(),
                 failures: identities(&state.failures),
+                checks: checks_that(&state.checks, Conclusion::is_failing),
                 ledger,
                 is_obsolete: false,
             };
@@ -90,7 +91,7 @@ impl Work<'_> {
             self.engine
                 .withdraw_repairs(
                     target,
-                    |number| number < pull.number,
+                    |number, _| number < pull.number,
                     "a newer repair replaces it",
                 )
                 .await?;
@@ -101,6 +102,7 @@ impl Work<'_> {
             red: source.head,
             red_checks: state.checks.clone(),
             merge: None,
+            asked: None,
         });
         Ok(Ok(is_first))
     }

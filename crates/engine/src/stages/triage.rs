@@ -1,5 +1,7 @@
 //! Triage: from the logs and GitHub's history alone, sets aside what no patch on this commit should mend.
 
+use std::collections::BTreeSet;
+
 use ci_heal_checks::{CommitChecks, rollup};
 use ci_heal_policy::Backend;
 use ci_heal_state::Needs;
@@ -112,11 +114,17 @@ impl Work<'_> {
         &self,
         state: &mut TaskState,
     ) -> Result<Option<Ending>, Error> {
-        if let Some(source) = &state.source
-            && (state.target.repository().is_none()
-                || self.engine.mirror(&source.project).await?.has(&source.head).await?)
-        {
-            return Ok(None);
+        if let Some(source) = &state.source {
+            // Another worker may have collected it, into a mirror that was newer than ours.
+            let mirror = self.engine.mirror(&source.project).await?;
+            let commits = BTreeSet::from([&source.head, &source.trusted, &source.policy]);
+            let has_each = futures_util::future::try_join_all(
+                commits.into_iter().map(|commit| mirror.has(commit)),
+            )
+            .await?;
+            if state.target.repository().is_none() || !has_each.contains(&false) {
+                return Ok(None);
+            }
         }
         match self.engine.locate(state).await? {
             Ok(place) => state.source = Some(self.engine.fetch(&state.target, &place).await?),
@@ -150,8 +158,15 @@ impl Work<'_> {
             cycles: source.cycles,
             started_at: Some(state.started_at),
             stopped_at: None,
+            candidates: None,
         };
         let ledger = records.iter().fold(own, |ledger, record| ledger.including(record, now()));
+        let on_this_commit = records
+            .iter()
+            .flat_map(|record| &record.candidates)
+            .filter(|(commit, _)| *commit == source.head && !state.is_retried);
+        state.candidates_used =
+            on_this_commit.map(|(_, used)| *used).fold(state.candidates_used, u32::max);
         state.started_at = ledger.started_at.unwrap_or(state.started_at);
         Ok(state.ledger.insert(ledger).cycles)
     }

@@ -104,6 +104,18 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether it tests the commit. Other events run on the default branch's newest commit, whatever they are about.
+    pub fn tests_its_commit(&self) -> bool {
+        self.is_on_demand()
+            || self.event.starts_with("pull_request")
+            || matches!(self.event.as_str(), "push" | "merge_group" | "")
+    }
+
+    /// Whether a clock or a person started it, and not a change.
+    pub fn is_on_demand(&self) -> bool {
+        matches!(self.event.as_str(), "schedule" | "workflow_dispatch")
+    }
+
     /// The path of its workflow file, without the owner and ref that GitHub may add.
     pub fn workflow(&self) -> &str {
         let path = self

@@ -62,6 +62,8 @@ pub struct Hub {
     pub classic: Vec<String>,
     /// Whether it is an Enterprise Server, with the API below `/api/v3`, and without `merge-async`.
     pub is_enterprise: bool,
+    /// Whether it has yet to work out what can be merged.
+    pub is_slow_to_judge: bool,
     /// A former name of the repository, which redirects.
     pub former_name: Option<String>,
     /// Whether the token is a workflow's own, which is a bot's.

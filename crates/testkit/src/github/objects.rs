@@ -69,7 +69,7 @@ impl Hub {
         let fields = json!({
             "number": number, "title": pull.title, "body": pull.body, "state": if pull.is_closed { "closed" } else { "open" }, "draft": pull.is_draft,
             "head": side(if pull.is_fork { "fork" } else { "acme" }, &pull.branch, &head),
-            "base": side("acme", "main", &self.tip("main").unwrap()),
+            "base": side("acme", pull.base.as_deref().unwrap_or("main"), &self.tip("main").unwrap()),
             "user": self.user("acme"), "labels": pull.labels.iter().map(label).collect::<Value>(), "author_association": "MEMBER",
             "closed_at": closed_at, "merged_at": pull.merged_as.as_ref().and(closed_at.as_ref()),
             // Until the merge, this is a trial merge that is on no branch.

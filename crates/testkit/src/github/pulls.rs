@@ -16,6 +16,8 @@ const LONGEST_BODY: usize = 65_536;
 pub struct Pull {
     /// Its branch.
     pub branch: String,
+    /// The branch that it is aimed at, if that is not `main`. It still merges as if it were.
+    pub base: Option<String>,
     /// Its title.
     pub title: String,
     /// Its description.
@@ -147,7 +149,7 @@ impl Hub {
         let lacks_a_check =
             self.required.iter().chain(&self.classic).any(|name| !passed.contains(&name));
         match () {
-            () if pull.is_closed => "unknown",
+            () if pull.is_closed || self.is_slow_to_judge => "unknown",
             () if self.merged_tree(&head).is_none() => "dirty",
             () if pull.is_draft => "draft",
             () if lacks_a_check || self.has_rule("pull_request") => "blocked",
@@ -284,7 +286,8 @@ impl Hub {
 
     /// The token is an administrator's, so a rule that blocks others does not stop it.
     fn merge_directly(&mut self, number: usize, head: Option<String>) -> Answer {
-        if matches!(self.mergeable_state(number), "unknown" | "dirty" | "draft") {
+        if self.pull(number).is_closed || matches!(self.mergeable_state(number), "dirty" | "draft")
+        {
             Answer::Refusal(405, "Pull Request is not mergeable")
         } else if head.is_some_and(|head| head != self.head_of(number)) {
             Answer::Refusal(409, "Head branch was modified. Review and try the merge again.")
