@@ -147,7 +147,8 @@ impl Store {
     /// Makes a repository due now, because GitHub has said that something happened there.
     pub async fn wake(&self, repository: &RepoName) -> Result<(), Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
-        let sql = "UPDATE repositories SET due_at = 0, wakes = wakes + 1 WHERE name = $1";
+        // Its first worker may be only just starting.
+        let sql = "INSERT INTO repositories (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET due_at = 0, wakes = repositories.wakes + 1";
         transaction.execute(sql, json!([repository.to_lowercase()])).await?;
         transaction.ring().await?;
         transaction.commit().await
