@@ -14,6 +14,7 @@ use crate::render::{self, Printer};
 
 /// How many times, a second apart, a watch asks a server that may be restarting.
 const RECONNECTIONS: u32 = 120;
+const FIRST_LOOK: Duration = Duration::from_secs(10);
 
 pub(crate) async fn execute(service: &Service, command: Pr) -> Result<Status, Error> {
     let printer = Printer { json: true };
@@ -55,9 +56,21 @@ async fn watch(service: &Service, arguments: Watch) -> Result<Status, Error> {
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let watch =
         CreateWatch { name: Some(name), prompt_template, ..named(service, pull_request).await? };
-    let (instance, watch) = (watch.instance.clone(), service.call(watch).await?);
+    // Even with no time to wait, there is a moment to ask what stands.
+    let (instance, patience) =
+        (watch.instance.clone(), timeout.map_or(Duration::MAX, |timeout| timeout.max(FIRST_LOOK)));
+    let Ok(watch) = tokio::time::timeout(patience, service.call(watch)).await else {
+        render::notice("GitHub did not answer in time. The same command tries again.");
+        return Ok(Status::Pending);
+    };
+    let watch = watch?;
     let mut read = ReadWatch { id: watch.id, after: watch.cursor, wait: 0, instance };
     let mut page = service.call(read.clone()).await?;
+    if page.events.is_empty() && watch.cursor > 0 {
+        render::notice(
+            "Waiting for news since the last call. `ci-heal pr status` says how things stand.",
+        );
+    }
     loop {
         for event in page.events.iter().take(if follow { usize::MAX } else { 1 }) {
             if !render::json_line(event)? {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use ci_heal_github::{Client, Error, Job, Run};
-use ci_heal_types::{Check, CheckStatus, CommitId, Conclusion, RepoName};
+use ci_heal_types::{Check, CheckStatus, CommitId, Conclusion, RepoName, Rollup, RollupConclusion};
 use futures_util::future::try_join_all;
 
 use crate::reported::Reported;
-use crate::rollup::{is_failing, is_pending};
+use crate::rollup::{is_failing, is_pending, rollup};
 
 /// The checks of one commit, and the workflow runs behind them.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,8 @@ pub struct CommitChecks {
     pub checks: Vec<Check>,
     /// The latest run of each workflow for each event.
     pub runs: Vec<Run>,
+    /// The token cannot read check runs, so those of other Apps are missing.
+    pub is_partial: bool,
 }
 
 impl CommitChecks {
@@ -28,7 +30,7 @@ impl CommitChecks {
         repository: &RepoName,
         commit: &CommitId,
     ) -> Result<Self, Error> {
-        let (Self { mut runs, .. }, mut reports) =
+        let (Self { mut runs, is_partial, .. }, mut reports) =
             Self::read_reports(client, repository, commit).await?;
         let is_in = |run: &Run, report: &Reported| {
             run.check_suite_id.is_some() && run.check_suite_id == report.suite
@@ -48,7 +50,11 @@ impl CommitChecks {
             !others.iter().any(|run| is_in(run, report))
                 && report.check.workflow.as_ref().is_none_or(is_kept)
         });
-        Ok(Self { checks: reports.into_iter().map(|report| report.check).collect(), runs })
+        Ok(Self {
+            checks: reports.into_iter().map(|report| report.check).collect(),
+            runs,
+            is_partial,
+        })
     }
 
     /// Reads them, and gives beside them all that GitHub says of each check.
@@ -68,7 +74,7 @@ impl CommitChecks {
         let mut seen = HashSet::new();
         let runs: Vec<Run> =
             all_runs.iter().filter(|run| seen.insert(source(run))).cloned().collect();
-        let mut this = Self { checks: Vec::new(), runs };
+        let mut this = Self { runs, is_partial: check_runs.is_err(), ..Self::default() };
         let mut reports: Vec<Reported> = match check_runs {
             Ok(mut check_runs) => {
                 check_runs.sort_by_key(|check| std::cmp::Reverse(check.id));
@@ -96,22 +102,46 @@ impl CommitChecks {
         Ok((this, reports))
     }
 
+    fn tests(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.tests_its_commit())
+    }
+
+    /// One verdict for the checks and the runs behind them, since a run that is queued, held or cancelled may have no
+    /// check to show. Where checks are hidden from the token, a `mergeable_state` of `unstable` gives them away.
+    pub fn rollup(&self, mergeable_state: Option<&str>) -> Rollup {
+        let mut rollup = rollup(&self.checks);
+        let hides_trouble = self.is_partial && mergeable_state == Some("unstable");
+        rollup.conclusion = match rollup.conclusion {
+            RollupConclusion::Success | RollupConclusion::None if self.is_running() => {
+                RollupConclusion::Pending
+            }
+            RollupConclusion::Success if hides_trouble || self.unpassed_run().is_some() => {
+                RollupConclusion::None
+            }
+            conclusion => conclusion,
+        };
+        rollup
+    }
+
+    /// A run that has ended without passing.
+    pub fn unpassed_run(&self) -> Option<&Run> {
+        self.tests().find(|run| run.conclusion.is_some_and(|conclusion| !conclusion.is_passing()))
+    }
+
     /// Whether a workflow is queued or running.
     pub fn is_running(&self) -> bool {
-        self.runs
-            .iter()
-            .any(|run| run.status != Some(CheckStatus::Completed) && !awaits_approval(run))
+        self.tests().any(|run| run.status != Some(CheckStatus::Completed) && !awaits_approval(run))
     }
 
     /// A run that starts only when a person approves it.
     pub fn held_run(&self) -> Option<&Run> {
-        self.runs.iter().find(|run| awaits_approval(run))
+        self.tests().find(|run| awaits_approval(run))
     }
 
     /// A run that failed with no check to show for it, as when GitHub could not read its workflow.
     pub fn broken_run(&self) -> Option<&Run> {
         let is_explained = self.checks.iter().any(|check| is_failing(check) || is_pending(check));
-        self.runs.iter().find(|run| match run.conclusion {
+        self.tests().find(|run| match run.conclusion {
             Some(Conclusion::StartupFailure) => true,
             Some(Conclusion::Failure) => !is_explained,
             _ => false,

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use crate::reported::{LogSource, Reported};
 use crate::rollup::is_failing;
 use crate::tail::{Tail, shorten};
-use crate::{CommitChecks, rollup, shapes};
+use crate::{CommitChecks, shapes};
 
 const MAX_LOGS: usize = 5;
 const LONG_LOG: u64 = 512 << 10;
@@ -99,6 +99,7 @@ impl PullRequestStatus {
         let pull = client.pull_request(reference).await?;
         let (commit, _) =
             CommitChecks::read_reports(client, &reference.repository, &pull.head.sha).await?;
+        let checks = commit.rollup(pull.mergeable_state.as_deref());
         Ok(Self {
             pull_request: reference.to_string(),
             url: pull.html_url,
@@ -108,7 +109,7 @@ impl PullRequestStatus {
             mergeable_state: pull.mergeable_state,
             draft: pull.draft,
             head_sha: pull.head.sha,
-            checks: rollup(&commit.checks),
+            checks,
         })
     }
 }
@@ -121,8 +122,8 @@ impl PullRequestChecks {
         only_failing: bool,
         log_lines: usize,
     ) -> Result<Self, Error> {
-        let (repository, head_sha) =
-            (&reference.repository, client.pull_request(reference).await?.head.sha);
+        let pull = client.pull_request(reference).await?;
+        let (repository, head_sha) = (&reference.repository, pull.head.sha);
         let (commit, reports) = CommitChecks::read_reports(client, repository, &head_sha).await?;
         let mut checks: Vec<(CheckEntry, Option<LogSource>)> = reports
             .into_iter()
@@ -146,7 +147,7 @@ impl PullRequestChecks {
         Ok(Self {
             pull_request: reference.to_string(),
             head_sha,
-            rollup: rollup(&commit.checks),
+            rollup: commit.rollup(pull.mergeable_state.as_deref()),
             checks: checks.into_iter().map(|(entry, _)| entry).collect(),
         })
     }

@@ -73,8 +73,13 @@ pub fn observe(
     let has_run = select(&now.checks, |check| {
         is_passing(check) && check.conclusion != Some(Conclusion::Skipped)
     });
-    let unconfirmed =
+    let mut unconfirmed =
         &(&failed - &has_run) | &(&select(&now.checks, |check| !is_passing(check)) & &watched);
+    unconfirmed.extend(
+        now.unpassed_run()
+            .filter(|_| unconfirmed.is_empty())
+            .map(|run| (run.workflow().to_owned(), None)),
+    );
     if unconfirmed.is_empty() {
         Observation::Confirmed
     } else {

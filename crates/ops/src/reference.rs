@@ -109,7 +109,7 @@ impl PullRequestName {
         if self.repository.is_none() && self.work_item.is_none() {
             let repository = here.remote_url().await?.and_then(|url| host.repository_at(&url));
             self.repository = Some(repository.ok_or_else(|| {
-                Error::Usage(format!("this folder has no remote on {}. Name the pull request as OWNER/REPO#N, give --repo, or heal the folder itself with --local", host.name()))
+                Error::Usage(format!("this folder has no remote on {}. Name the pull request as OWNER/REPO#N, give --repo, or heal the folder itself with `run --local`", host.name()))
             })?);
         }
         if self.text.is_none() {
@@ -166,7 +166,7 @@ impl Ops {
         match self.connect().await?.pull_request_for_branch(&repository, &branch).await? {
             Some(pull) => Ok(PullRequestRef { repository, number: pull.number }),
             None => Err(Error::NotFound(format!(
-                "{repository} has no open pull request for the branch {branch}. Push it and open one, or use --local"
+                "{repository} has no open pull request for the branch {branch}. Push it and open one, or heal the folder with `run --local`"
             ))),
         }
     }

@@ -23,11 +23,9 @@ CREATE TABLE watches (
 ) STRICT;
 CREATE INDEX watches_by_pull_request ON watches (repository, number);
 
--- An event with a head is news only while that commit is the head.
 CREATE TABLE watch_events (
     watch INTEGER NOT NULL REFERENCES watches (id) ON DELETE CASCADE,
     event INTEGER NOT NULL REFERENCES events (id) ON DELETE CASCADE,
-    head TEXT,
     PRIMARY KEY (watch, event)
 ) STRICT;
 CREATE INDEX watch_events_by_event ON watch_events (event);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ci_heal_types::{CommitId, PullRequestRef, RepoName};
+use ci_heal_types::{PullRequestRef, RepoName};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -25,8 +25,6 @@ pub struct GateEvent {
     pub data: Value,
     /// The watch that receives it. Without one it is only logged.
     pub recipient: Option<WatchId>,
-    /// The head under which alone it is news.
-    pub head: Option<CommitId>,
     /// Whether it ends its watch.
     pub is_last: bool,
 }
@@ -86,11 +84,11 @@ impl Store {
                 transaction.execute(sql, json!([id, after])).await?;
             }
         }
-        for GateEvent { kind, data, recipient, head, is_last } in events {
+        for GateEvent { kind, data, recipient, is_last } in events {
             let event = transaction.record(None, kind, &data).await?;
             if let Some(watch) = recipient {
-                let sql = "INSERT INTO watch_events (watch, event, head) VALUES ($1, $2, $3)";
-                transaction.execute(sql, json!([watch, event, head])).await?;
+                let sql = "INSERT INTO watch_events (watch, event) VALUES ($1, $2)";
+                transaction.execute(sql, json!([watch, event])).await?;
             }
             if is_last {
                 let sql = "UPDATE watches SET has_ended = 1 WHERE id = $1";

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ci_heal_types::{CommitId, PullRequestRef, RepoName};
+use ci_heal_types::{PullRequestRef, RepoName};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -154,23 +154,28 @@ impl Store {
         Ok(Some((record(row), LoggedEvent::from_rows(rows)?)))
     }
 
-    /// Takes back, and gives, the events that wait for a watch and were news only under another head.
+    /// Takes back, and gives, those of the events that wait for a watch which `is_outdated` picks.
     pub async fn withdraw_events(
         &self,
         watch: WatchId,
-        head: &CommitId,
+        is_outdated: impl Fn(&LoggedEvent) -> bool,
     ) -> Result<Vec<LoggedEvent>, Error> {
         let mut transaction = self.0.begin(Access::Write).await?;
-        let stale = "watch = $1 AND head <> $2 AND event > (SELECT acknowledged FROM watches WHERE watches.id = $1)";
         let sql = format!(
-            "SELECT {EVENT_COLUMNS} FROM watch_events JOIN events ON events.id = event WHERE {stale} ORDER BY event"
+            "SELECT {EVENT_COLUMNS} FROM watch_events JOIN events ON events.id = event
+             WHERE watch = $1 AND event > (SELECT acknowledged FROM watches WHERE watches.id = $1) ORDER BY event"
         );
-        let rows = transaction.all(&sql, json!([watch, head])).await?;
-        transaction
-            .execute(&format!("DELETE FROM watch_events WHERE {stale}"), json!([watch, head]))
-            .await?;
-        transaction.commit().await?;
-        LoggedEvent::from_rows(rows)
+        let mut events = LoggedEvent::from_rows(transaction.all(&sql, json!([watch])).await?)?;
+        events.retain(is_outdated);
+        for event in &events {
+            transaction
+                .execute(
+                    "DELETE FROM watch_events WHERE watch = $1 AND event = $2",
+                    json!([watch, event.id]),
+                )
+                .await?;
+        }
+        transaction.commit().await.map(|()| events)
     }
 
     /// Ends a watch, and says whether there was one.

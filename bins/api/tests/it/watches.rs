@@ -1,6 +1,6 @@
 //! A watch's life, over REST and through `pr watch`.
 
-use ci_heal_testkit::{Api, PULL_REQUEST, Ran, wait_for};
+use ci_heal_testkit::{Api, PULL_REQUEST, Postgres, Ran, RunResult, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -105,4 +105,50 @@ fn following_goes_on_when_the_server_stops_and_starts_again() {
     let api = Api::start(&scene.world);
     scene.announce(&api, "lint:failure");
     assert_eq!(follower.next()["check"], "lint");
+}
+
+#[test]
+fn unread_news_that_no_longer_holds_is_passed_over() {
+    let scene = Scene::unpolled("");
+    let api = Api::start(&scene.world);
+    scene.report("test lint:success");
+    next(&scene, &["--timeout", "0s"]).exits(4);
+    scene.announce(&api, "test:failure");
+    logged(&api, "ci.check_failed", 1);
+    scene.report("test:success");
+    next(&scene, &[]).exits(0).has("/event", "ci.passed");
+}
+
+#[test]
+fn a_run_with_no_check_to_show_is_never_a_success() {
+    let scene = Scene::new();
+    scene.report("lint:success");
+    for conclusion in ["cancelled", "failure", "action_required"] {
+        let (head, path) = (scene.world.github.head(), ".github/workflows/other.yml".to_owned());
+        let run = RunResult {
+            id: 1,
+            path,
+            conclusion: Some(conclusion.to_owned()),
+            ..RunResult::default()
+        };
+        scene.world.github.hub().runs.get_mut(&head).unwrap().splice(1.., [run]);
+        scene.cli(&["pr", "status", PULL_REQUEST]).has("/checks/conclusion", "none");
+        next(&scene, &["--timeout", "0s"]).exits(4);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_watch_hears_a_failure_once_on_postgresql() {
+    let (mut scene, server) = (Scene::new(), Postgres::start());
+    scene.world = scene.world.with_env("CI_HEAL_STORE", &server.url("postgres"));
+    let api = Api::start(&scene.world);
+    let id = watch(&api);
+    scene.announce(&api, "test:failure");
+    next(&scene, &[]).exits(0).has("/attempt", 1);
+    scene.announce(&api, "test:success");
+    next(&scene, &[]).exits(0).has("/event", "ci.passed");
+    assert_eq!(told(&events(&api, id, 2)), ["ci.check_failed test 1", "ci.passed"]);
+    scene.cli(&["pr", "unwatch", PULL_REQUEST]).exits(0);
+    assert!(!api.log().contains("the store at"), "{}", api.log());
 }

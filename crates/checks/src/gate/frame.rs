@@ -42,7 +42,8 @@ pub(super) fn prompt(
             match stall {
                 Stall::NoChecks =>
                     "no check has run. Look for a merge conflict, or tell a person that CI did not start.",
-                Stall::Cancelled => "a check was cancelled. Ask a person to re-run it.",
+                Stall::Cancelled =>
+                    "a check was cancelled, or is hidden from the token. Ask a person to look.",
                 Stall::AwaitsApproval => "a person must approve the workflow run.",
                 Stall::BrokenWorkflow =>
                     "GitHub could not start a workflow. Its file may be invalid.",

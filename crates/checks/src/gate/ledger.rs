@@ -22,6 +22,8 @@ pub struct Ledger {
     failed_on: BTreeMap<String, BTreeSet<CommitId>>,
     /// For each name, the latest result on the head from each suite that reports under it.
     standings: BTreeMap<String, Vec<Standing>>,
+    /// An earlier head had check runs, so statuses alone are not the whole of CI.
+    expects_check_runs: bool,
     /// Since when nothing has run or failed on the head.
     pub(super) quiet_since: Option<i64>,
 }
@@ -61,6 +63,11 @@ impl Ledger {
         self.read_at = reading.at;
         if self.head() != Some(&reading.head) {
             self.failed_on = self.failures();
+            self.expects_check_runs = self
+                .standings
+                .values()
+                .flatten()
+                .any(|standing| standing.kind == CheckKind::CheckRun);
             self.standings.clear();
             self.quiet_since = None;
             self.earlier_heads.splice(..0, self.head.replace(reading.head.clone()));
@@ -84,6 +91,17 @@ impl Ledger {
         Some(self.failures_of(&result.name).len())
     }
 
+    /// A pass that arrives after the next push still wipes out the failures before its commit.
+    pub(super) fn record_late_pass(&mut self, name: &str, commit: &CommitId) {
+        let Some(place) = self.earlier_heads.iter().position(|head| head == commit) else { return };
+        if let Some(failed_on) =
+            self.failed_on.get_mut(name).filter(|failed_on| !failed_on.contains(commit))
+        {
+            failed_on.retain(|head| self.earlier_heads[..place].contains(head));
+        }
+        self.failed_on.retain(|_, commits| !commits.is_empty());
+    }
+
     /// Takes in a reading in which all has passed. It is not believed while a later failure is known.
     pub(super) fn record_green(&mut self, results: &[CheckResult]) -> bool {
         let mut is_green = true;
@@ -101,13 +119,15 @@ impl Ledger {
         is_green
     }
 
-    /// Whether a check that failed before has yet to report on the head.
-    pub(super) fn misses_a_failed_check(&self, results: &[CheckResult]) -> bool {
-        self.failed_on.keys().any(|name| results.iter().all(|result| result.name != *name))
+    /// Whether a check that failed before has yet to report on the head, or only a quick status has.
+    pub(super) fn awaits_more(&self, results: &[CheckResult]) -> bool {
+        (self.expects_check_runs && results.iter().all(|result| result.kind == CheckKind::Status))
+            || self.failed_on.keys().any(|name| results.iter().all(|result| result.name != *name))
     }
 
     /// A check that a green head does not have was renamed or removed, and will never pass.
     pub(super) fn forget_absent(&mut self, results: &[CheckResult]) {
+        self.expects_check_runs = false;
         self.failed_on.retain(|name, _| results.iter().any(|result| result.name == *name));
     }
 

@@ -116,6 +116,9 @@ fn weigh(ledger: &mut Ledger, event: &CiEvent) -> Result<usize, DropReason> {
     let attempt = if ledger.head() == Some(&event.head) {
         ledger.record(result).ok_or(DropReason::Superseded)
     } else {
+        if result.conclusion.is_passing() {
+            ledger.record_late_pass(&result.name, &event.head);
+        }
         Err(DropReason::StaleHead)
     };
     if result.conclusion.is_failing() { attempt } else { Err(DropReason::NotActionable) }
@@ -137,7 +140,7 @@ fn settled_verdict(ledger: &mut Ledger, reading: &Reading, is_latest: bool) -> O
             if is_green && has_waited {
                 ledger.forget_absent(&reading.results);
             }
-            is_green && !ledger.misses_a_failed_check(&reading.results)
+            is_green && !ledger.awaits_more(&reading.results)
         }
     };
     is_settled.then_some(verdict)

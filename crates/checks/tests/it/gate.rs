@@ -99,12 +99,25 @@ struct Model {
 }
 
 impl Model {
-    fn expect(&mut self, event: &CiEvent, head: &CommitId, max_attempts: usize) -> Decision {
+    fn expect(
+        &mut self,
+        event: &CiEvent,
+        head: &CommitId,
+        was_head: bool,
+        max_attempts: usize,
+    ) -> Decision {
         let CheckResult { id, conclusion, .. } = *event.result.as_ref().unwrap();
         let counts = event.head == *head && id >= self.latest;
         if !conclusion.is_failing() {
             if counts && conclusion.is_passing() {
                 *self = Self { latest: id, ..Self::default() };
+            } else if event.head != *head
+                && conclusion.is_passing()
+                && was_head
+                && !self.failed_on.contains(&event.head)
+            {
+                // Commits are numbered in order.
+                self.failed_on.retain(|commit| *commit > event.head);
             }
             return Decision::Dropped(DropReason::NotActionable);
         }
@@ -120,7 +133,10 @@ impl Model {
         self.failed_on.insert(head.clone());
         match self.failed_on.len() {
             _ if !self.heard.insert(id) => Decision::Dropped(DropReason::Duplicate),
-            attempt if attempt <= max_attempts => Decision::Failed { attempt },
+            attempt if attempt <= max_attempts => {
+                self.is_spent = false;
+                Decision::Failed { attempt }
+            }
             _ if std::mem::replace(&mut self.is_spent, true) => {
                 Decision::Dropped(DropReason::Exhausted)
             }
@@ -144,6 +160,7 @@ proptest! {
     ) {
         let (mut story, mut finished) = (Story::new(max_attempts), Vec::new());
         let mut models: HashMap<String, Model> = HashMap::new();
+        let mut heads = HashSet::new();
         for step in steps {
             let event = match step {
                 Step::Push => {
@@ -161,7 +178,8 @@ proptest! {
             };
             let Some(event) = event else { continue };
             let model = models.entry(event.result.clone().unwrap().name).or_default();
-            let expected = model.expect(&event, &commit(story.head), max_attempts);
+            let expected = model.expect(&event, &commit(story.head), heads.contains(&event.head), max_attempts);
+heads.insert(commit(story.head));
             let decisions = story.hear(&event);
             let may_be_silent = event.origin == Origin::Poll
                 && matches!(expected, Decision::Dropped(reason) if reason != DropReason::Exhausted);
@@ -265,9 +283,23 @@ fn each_way_of_standing_still_has_its_name() {
         ("a:success", Some(run("completed", Some("success"))), Verdict::Passed),
     ] {
         let commit = ci_heal_checks::CommitChecks {
+            is_partial: false,
             checks: crate::checks(checks),
             runs: run.into_iter().collect(),
         };
-        assert_eq!(Verdict::of(&commit), verdict, "{commit:?}");
+        assert_eq!(Verdict::of(&commit, None), verdict, "{commit:?}");
     }
+}
+
+#[test]
+fn a_quick_status_is_not_the_whole_of_ci() {
+    let mut story = Story::new(3);
+    let pass = story.result("test", 1, Conclusion::Success);
+    story.hear(&pass);
+    story.head = 2;
+    let mut status = story.result("licence", 0, Conclusion::Success);
+    status.result.iter_mut().for_each(|result| result.kind = CheckKind::Status);
+    assert_eq!(story.look(Verdict::Passed, std::slice::from_ref(&status)), []);
+    let pass = story.result("test", 2, Conclusion::Success);
+    assert_eq!(story.look(Verdict::Passed, &[status, pass]), [Decision::Passed]);
 }

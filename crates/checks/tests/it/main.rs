@@ -57,7 +57,7 @@ fn a_fix_is_confirmed_only_by_the_checks_that_matter() {
         ("red:success green:failure", Some(""), Observation::Failing(name("green"))),
     ] {
         let required = required.map(|names| names.split_whitespace().map(str::to_owned).collect());
-        let now = CommitChecks { checks: checks(now), runs: Vec::new() };
+        let now = CommitChecks { checks: checks(now), ..CommitChecks::default() };
         assert_eq!(
             observe(&checks("red:failure green:success cut:cancelled"), &now, required.as_ref()),
             expected,

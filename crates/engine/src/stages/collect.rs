@@ -98,7 +98,7 @@ impl Work<'_> {
         checks: &CommitChecks,
         state: &mut TaskState,
     ) -> Result<Finding, Error> {
-        let rollup = rollup(&checks.checks);
+        let rollup = checks.rollup(None);
         state.checks.clone_from(&checks.checks);
         match (checks.broken_run(), checks.held_run(), rollup.conclusion) {
             (Some(run), ..) => Ending::broken_workflow(run.workflow()).ends(),
@@ -123,7 +123,12 @@ impl Work<'_> {
                     .checks
                     .iter()
                     .filter(|check| check.conclusion != Some(Conclusion::Success));
-                Ending::no_verdict(unfinished.map(|check| &check.name)).ends()
+                Ending::no_verdict(
+                    unfinished
+                        .map(|check| check.name.as_str())
+                        .chain(checks.unpassed_run().map(Run::workflow)),
+                )
+                .ends()
             }
         }
     }

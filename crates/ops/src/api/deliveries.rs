@@ -35,6 +35,8 @@ pub struct Receipt {
 pub(super) struct Inbox {
     received: watch::Sender<i64>,
     dispatched: watch::Sender<i64>,
+    /// Pull requests that may be green, and that GitHub was too slow about for deliveries to wait.
+    pub(super) put_off: tokio::sync::Mutex<HashSet<PullRequestRef>>,
 }
 
 /// Deliveries that were all stored before any of the readings began, so that one reading serves them all.
@@ -98,9 +100,11 @@ impl Instance {
                     }
                 }
             }
-            for reference in &batch.may_be_green {
-                let reading = self.try_read(reference, Depth::Checks).await?;
-                self.pass_gate(reference, reading.as_ref(), &[], None).await?;
+            for reference in batch.may_be_green {
+                match timeout(RECHECK, self.see_if_green(&reference)).await {
+                    Ok(seen) => seen?,
+                    Err(_) => drop(self.inbox.put_off.lock().await.insert(reference)),
+                }
             }
         }
     }
@@ -115,7 +119,7 @@ impl Instance {
             _ if is_foreign => DropReason::NotServed,
             None if Webhook::is_relevant(&kind) => DropReason::Malformed,
             None => DropReason::OtherEvent,
-            Some(webhook) => match self.match_watches(&webhook, batch).await? {
+            Some(webhook) => match self.match_watches(&webhook, tries, batch).await? {
                 None if tries < MAX_TRIES => return Ok(false),
                 None => DropReason::HeadUnknown,
                 Some(matches) if matches.is_empty() => DropReason::NoWatch,
@@ -146,6 +150,7 @@ impl Instance {
     async fn match_watches(
         &self,
         webhook: &Webhook,
+        tries: u32,
         batch: &mut Batch,
     ) -> Result<Option<Vec<PullRequestRef>>, Error> {
         let commit = webhook.event.as_ref().map(|event| &event.head);
@@ -158,7 +163,14 @@ impl Instance {
             webhook.numbers.contains(number) || commit.is_some_and(|commit| ledger.knows(commit))
         };
         // A status names no pull request, so a commit that we have not met may be the new head of any.
-        let is_anyones = needs_head && webhook.numbers.is_empty() && !watched.iter().any(is_named);
+        let is_failure = webhook
+            .event
+            .iter()
+            .flat_map(|event| &event.result)
+            .any(|result| result.conclusion.is_failing());
+        let is_anyones = needs_head
+            && webhook.numbers.is_empty()
+            && (is_failure || !watched.iter().any(is_named));
         let mut matches = Vec::new();
         for (number, ledger) in watched.iter().filter(|candidate| is_anyones || is_named(candidate))
         {
@@ -173,7 +185,16 @@ impl Instance {
                 None if needs_head && (commit.is_none() || ledger.head() != commit) => {
                     return Ok(None);
                 }
-                Some(reading) if is_anyones && Some(&reading.head) != commit => {}
+                Some(reading)
+                    if commit
+                        .is_some_and(|commit| *commit != reading.head && !ledger.knows(commit)) =>
+                {
+                    // For a moment after a push, GitHub still gives the old head.
+                    if is_failure && !is_anyones && tries <= 1 {
+                        return Ok(None);
+                    }
+                    matches.extend((!is_anyones).then_some(reference));
+                }
                 _ => matches.push(reference),
             }
         }

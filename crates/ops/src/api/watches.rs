@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ci_heal_checks::gate::{DropReason, Watcher};
-use ci_heal_state::NewWatch;
+use ci_heal_state::{LoggedEvent, NewWatch};
 use ci_heal_types::RepoName;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -109,15 +109,34 @@ impl Operation for CreateWatch {
         let (watch, is_new) = store.open_watch(new, watcher).await?.ok_or_else(|| {
             ProblemKind::Busy.because("there are too many watches; delete some, or let them expire")
         })?;
-        let reading = instance.read(&reference, Depth::Checks).await;
+        // A watch that exists has its events, whatever GitHub says just now.
+        let reading = match is_new {
+            true => instance.read(&reference, Depth::Checks).await.map(Some),
+            false => instance.try_read(&reference, Depth::Checks).await,
+        };
         if reading.is_err() && is_new {
             store.delete_watch(watch.id).await?;
         }
-        let reading = reading?;
-        instance.pass_gate(&reference, Some(&reading), &reading.events(&reference), None).await?;
-        if !is_new {
-            for stale in store.withdraw_events(watch.id, &reading.head).await? {
-                instance.log_drop(DropReason::StaleHead, Event::from(stale).notice).await?;
+        if let Some(reading) = reading? {
+            instance
+                .pass_gate(&reference, Some(&reading), &reading.events(&reference), None)
+                .await?;
+            // What a webhook has brought since the reading began is newer than the reading.
+            let is_outdated = |event: &LoggedEvent| {
+                !is_new
+                    && event.at < reading.at
+                    && reading.outdates(&event.kind, &Event::from(event.clone()).notice)
+            };
+            for Event { notice, .. } in
+                store.withdraw_events(watch.id, is_outdated).await?.into_iter().map(Event::from)
+            {
+                let has_moved = notice.head_sha.as_ref() != Some(&reading.head);
+                instance
+                    .log_drop(
+                        if has_moved { DropReason::StaleHead } else { DropReason::Superseded },
+                        notice,
+                    )
+                    .await?;
             }
         }
         Ok(Watch { id: watch.id, pull_request: reference.to_string(), cursor: watch.acknowledged })

@@ -1,11 +1,13 @@
 //! The work behind watches: reading GitHub, passing the gate, polling and tidying up.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use ci_heal_checks::gate::{self, CiEvent, Decision, Dispatch, Notice, Reading, Rules};
 use ci_heal_state::{GateEvent, WatchId};
 use ci_heal_types::PullRequestRef;
-use futures_util::{TryStreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
@@ -31,12 +33,6 @@ pub(super) enum Depth {
 impl Instance {
     /// Deals with deliveries, polls watched pull requests and forgets what is old, until a stop is asked for.
     pub async fn attend(&self) {
-        let polls = async {
-            while self.ops().settings.config.poll.enabled {
-                warn_of(self.poll_all().await);
-                sleep(TICK).await;
-            }
-        };
         let tidying = async {
             loop {
                 warn_of(self.tidy().await);
@@ -44,17 +40,59 @@ impl Instance {
             }
         };
         tokio::select! {
-            _ = async { tokio::join!(self.dispatch_deliveries(), polls, tidying) } => {}
+            _ = async { tokio::join!(self.dispatch_deliveries(), self.poll_all(), tidying) } => {}
             () = self.stop.requested() => {}
         }
     }
 
-    async fn poll_all(&self) -> Result<(), Error> {
-        let due = stream::iter(self.store().due_watch_polls().await?.into_iter().map(Ok));
-        due.try_for_each_concurrent(POLLS_AT_ONCE, |reference| async move {
+    /// Each pull request is read on its own, so one that GitHub is slow about holds up no other.
+    async fn poll_all(&self) {
+        let (sender, mut due) = tokio::sync::mpsc::channel(1);
+        let find = async {
+            loop {
+                sleep(TICK).await;
+                let put_off = std::mem::take(&mut *self.inbox.put_off.lock().await);
+                for reference in put_off {
+                    let _ = sender.send((reference, true)).await;
+                }
+                if self.ops().settings.config.poll.enabled {
+                    let polls = self.store().due_watch_polls().await;
+                    for reference in
+                        polls.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default()
+                    {
+                        let _ = sender.send((reference, false)).await;
+                    }
+                }
+            }
+        };
+        let read = async {
+            let (mut reads, mut busy) = (FuturesUnordered::new(), HashSet::new());
+            loop {
+                tokio::select! {
+                    Some((reference, is_put_off)) = due.recv(), if reads.len() < POLLS_AT_ONCE => {
+                        if is_put_off || busy.insert(reference.clone()) {
+                            reads.push(self.read_due(reference, is_put_off));
+                        }
+                    }
+                    Some(reference) = reads.next() => { busy.remove(&reference); }
+                }
+            }
+        };
+        tokio::join!(find, read);
+    }
+
+    async fn read_due(&self, reference: PullRequestRef, is_put_off: bool) -> PullRequestRef {
+        warn_of(if is_put_off {
+            self.see_if_green(&reference).await
+        } else {
             self.poll(&reference).await
-        })
-        .await
+        });
+        reference
+    }
+
+    pub(super) async fn see_if_green(&self, reference: &PullRequestRef) -> Result<(), Error> {
+        let reading = self.try_read(reference, Depth::Checks).await?;
+        self.pass_gate(reference, reading.as_ref(), &[], None).await
     }
 
     /// Reads a pull request's checks if that is due, and hands each result to the gate.
@@ -149,12 +187,9 @@ impl Instance {
 }
 
 fn stored(watch: WatchId, Dispatch { decision, notice, .. }: Dispatch) -> GateEvent {
-    let is_about_head =
-        matches!(decision, Decision::Failed { .. } | Decision::Passed | Decision::Stalled(_));
     GateEvent {
         kind: decision.event(),
         recipient: (!matches!(decision, Decision::Dropped(_))).then_some(watch),
-        head: notice.head_sha.clone().filter(|_| is_about_head),
         is_last: matches!(decision, Decision::Closed(_)),
         data: json!(Notice { watch: Some(watch), ..notice }),
     }

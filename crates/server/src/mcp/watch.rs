@@ -19,9 +19,13 @@ pub(super) struct Watch {
     /// OWNER/REPO#N or a URL; or a number or a branch, with `workItem`.
     #[serde(rename = "ref")]
     reference: Option<String>,
+    /// The repository for a number or a branch, as OWNER/REPO.
+    #[schemars(with = "Option<String>")]
+    repo: Option<ci_heal_types::RepoName>,
     /// In place of `ref`: the number of a watch that exists.
     id: Option<i64>,
-    /// Give only events with a higher id. With `ref`, the default is to go on from the last call.
+    /// Give only events with a higher id. With `ref`, the default is to go on from the last call; with `id`, give the
+    /// last answer's `cursor`.
     after: Option<i64>,
     /// How many seconds to wait for an event: 45 unless given, and never more than 60.
     wait: Option<u32>,
@@ -37,7 +41,8 @@ pub(super) struct Watch {
 
 impl Watch {
     pub(super) async fn next(self, tools: &Tools) -> Result<WatchEvents, Problem> {
-        let Self { reference, id, after, wait, work_item, prompt_template, name, instance } = self;
+        let Self { reference, repo, id, after, wait, work_item, prompt_template, name, instance } =
+            self;
         let read =
             |id, after, wait| tools.call(ReadWatch { id, after, wait, instance: instance.clone() });
         let wait = wait.unwrap_or(USUAL_WAIT);
@@ -49,6 +54,7 @@ impl Watch {
         let (name, instance) = (name.or_else(|| Some("mcp".to_owned())), instance.clone());
         let watch = CreateWatch {
             reference,
+            repo,
             work_item,
             prompt_template,
             name,
