@@ -12,7 +12,7 @@ use ci_heal_policy::Backend;
 use ci_heal_server::{Error, Options, Server};
 use clap::Parser;
 
-/// Serves ci-heal's REST API, MCP tools and webhooks, and heals the configured repositories.
+/// Serves ci-heal's dashboard, REST API, MCP tools and webhooks, and heals the configured repositories.
 #[derive(Parser)]
 #[command(name = "api", version)]
 struct Arguments {
@@ -41,7 +41,7 @@ struct Arguments {
     config: Option<PathBuf>,
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     process::run_agent_if_asked();
     let arguments = Arguments::parse();
     process::log("info,rmcp=error");
@@ -77,6 +77,7 @@ async fn serve(arguments: Arguments) -> Result<(), Error> {
     let server = Server::bind(Arc::clone(&instance), &home, options).await?;
 
     tracing::info!("listening on {}", server.url);
+    tracing::info!("that address is the dashboard, which asks for the API token");
     if let Some(file) = &server.token_file {
         tracing::info!("the API token is in {}", file.display());
     }

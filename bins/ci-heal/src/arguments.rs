@@ -255,6 +255,29 @@ pub(crate) enum Tasks {
         /// The task's number
         id: i64,
     },
+    /// Open an investigation of a log, for a person to work on
+    Import {
+        /// A file, - for standard input, or the URL of a run or a job
+        log: PathBuf,
+        /// What to call it [default: the file's name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Add a note to a task
+    Note {
+        /// The task's number
+        id: i64,
+        /// The note
+        text: String,
+    },
+    /// End an investigation, with what shows that it is resolved
+    Resolve {
+        /// The task's number
+        id: i64,
+        /// What was done, and how you know that it worked
+        #[arg(long, value_name = "TEXT")]
+        evidence: String,
+    },
     /// End an open task, whoever is working on it
     Cancel {
         /// The task's number

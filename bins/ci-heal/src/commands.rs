@@ -233,7 +233,7 @@ impl Invocation<'_> {
         if sandbox.is_some() && service.server().is_some() {
             render::notice("A server does this, in its own sandbox: --sandbox has no effect.");
         }
-        match tasks::execute(&service, command, instance, self.stop).await? {
+        match tasks::execute(&service, command, instance, self.config, self.stop).await? {
             Shown::List(list) => {
                 self.printer.print(&list, |page, list| render::task_list(page, &list.tasks))?
             }

@@ -1,9 +1,11 @@
 //! The `tasks` commands.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ci_heal_ops::api::{
-    ApproveTask, CancelTask, GetTask, ListTasks, RetryTask, Service, TaskList, TaskView,
+    ApproveTask, CancelTask, GetTask, ImportLog, ListTasks, LogDiagnosis, NoteTask, ResolveTask,
+    RetryTask, Service, TaskList, TaskView,
 };
 use ci_heal_ops::{Error, Stop, Waiting};
 use ci_heal_types::{Outcome, TaskId};
@@ -22,6 +24,7 @@ pub(crate) async fn execute(
     service: &Service,
     command: Tasks,
     instance: Option<String>,
+    config: Option<&Path>,
     stop: &Stop,
 ) -> Result<Shown, Error> {
     Ok(match command {
@@ -30,6 +33,22 @@ pub(crate) async fn execute(
         }
         Tasks::Show { id } => {
             Shown::Task(stop.guard(service.call(GetTask { id, instance })).await?)
+        }
+        // The log is read here, so it can be of any size, and only its diagnosis travels.
+        Tasks::Import { log, name } => {
+            let diagnosis =
+                stop.guard(ci_heal_ops::diagnose(&log, config, Default::default())).await?;
+            let file = log.file_name().filter(|_| log.is_file());
+            let name = name.or(file.map(|file| file.to_string_lossy().into_owned()));
+            let import =
+                ImportLog { log: None, diagnosis: Some(LogDiagnosis(diagnosis)), name, instance };
+            Shown::Task(stop.guard(service.call(import)).await?)
+        }
+        Tasks::Note { id, text } => {
+            Shown::Task(stop.guard(service.call(NoteTask { id, text, instance })).await?)
+        }
+        Tasks::Resolve { id, evidence } => {
+            Shown::Task(stop.guard(service.call(ResolveTask { id, evidence, instance })).await?)
         }
         Tasks::Cancel { id } => {
             Shown::Task(stop.guard(service.call(CancelTask { id, instance })).await?)

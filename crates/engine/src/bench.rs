@@ -37,6 +37,11 @@ impl Engine {
                 Some(pull.number),
                 format!("{}#{}", source.project, pull.number),
             ),
+            Target::Log(name) => {
+                return Err(Error::WrongState(format!(
+                    "{name} is a log, and has no source to run"
+                )));
+            }
             Target::Branch(target) => (
                 target.repository.name().to_owned(),
                 None,

@@ -50,7 +50,7 @@ impl Engine {
         lease: &Lease,
         task: &Task,
         wait: Duration,
-        event: Option<serde_json::Value>,
+        finished: Option<(Stage, &str, Duration)>,
     ) -> Result<(), Error> {
         let checkpoint = Checkpoint {
             stage: task.stage,
@@ -63,7 +63,12 @@ impl Engine {
             state: serde_json::to_value(&task.state)?,
             needs: if task.stage.runs_code() { task.state.needs } else { Needs::Nothing },
             wait,
-            event: event.map(|data| ("stage.finished", data)),
+            event: finished.map(|(stage, summary, took)| {
+                let data = json!({"stage": stage, "summary": summary, "milliseconds": took.as_millis() as u64});
+                ("stage.finished", data)
+            }),
+            finished: finished.map(|(stage, _, took)| (stage, took)),
+            summary: task.state.summary(task.stage),
         };
         Ok(self.store.save(lease, checkpoint).await?)
     }
@@ -142,7 +147,7 @@ impl Engine {
             }
             let Finding { happened, summary } =
                 self.run_stage(&mut work, stage, &mut task.state).await?;
-            let event = json!({"stage": stage, "summary": summary, "milliseconds": started.elapsed().as_millis() as u64});
+            let took = started.elapsed();
             // Reproducing again after each fault in a later stage is no progress.
             if !stage.runs_code() {
                 task.state.faults = 0;
@@ -163,7 +168,7 @@ impl Engine {
                 (task.state.waiting_for, task.state.is_clock_stopped) =
                     (Some("a free worker".to_owned()), true);
             }
-            self.save(lease, &task, Duration::ZERO, Some(event)).await?;
+            self.save(lease, &task, Duration::ZERO, Some((stage, &summary, took))).await?;
             tracing::info!(%stage, ?summary, "finished");
             if is_handed_on {
                 break;

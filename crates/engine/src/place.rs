@@ -69,7 +69,7 @@ impl Engine {
                     .then(Ending::watched)
                     .or_else(|| pull.has_label(OPT_OUT_LABEL).then(Ending::opted_out))
             }
-            Target::PullRequest(_) | Target::Local(_) => None,
+            Target::PullRequest(_) | Target::Local(_) | Target::Log(_) => None,
             Target::Branch(target) if !is_known || pull.base.branch != target.branch => {
                 Some(Ending::repair_taken_over(pull.number))
             }

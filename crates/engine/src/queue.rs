@@ -21,6 +21,7 @@ impl Engine {
         };
         match target {
             Target::Local(path) => Ok(path.display().to_string()),
+            Target::Log(name) => Ok(name.clone()),
             Target::PullRequest(reference) => on_github(reference.to_string()),
             Target::Branch(target) => {
                 Ok(format!("{}:{}", on_github(target.repository.to_string())?, target.branch))
@@ -61,14 +62,20 @@ impl Engine {
                 state.inherited.or_else(|| latest.state.ledger_at(Some(latest.updated_at)));
             state.green_at =
                 if latest.is_green() { Some(latest.updated_at) } else { latest.state.green_at };
+            if latest.state.commit.is_some()
+                && latest.state.commit == state.head
+                && !latest.is_green()
+            {
+                state.red_since = latest.state.red_since;
+            }
         }
         state.was_healed = vacancy.was_healed;
         let (target, repository) =
             (self.name_of(&state.target)?, state.target.repository().cloned());
-        let checkpoint = serde_json::to_value(state)?;
+        let (summary, checkpoint) = (state.summary(Stage::Collect), serde_json::to_value(state)?);
         Ok(self
             .store
-            .ensure_task(NewTask { key: vacancy.key, target, repository, checkpoint })
+            .ensure_task(NewTask { key: vacancy.key, target, repository, checkpoint, summary })
             .await?)
     }
 
@@ -192,7 +199,7 @@ task.state.request = Request { is_unattended, dry_run: request.dry_run && !is_th
     }
 
     /// Tries the change on a copy first, so that a refusal does not wait for the lease of a task at work.
-    async fn amend_if(
+    pub(crate) async fn amend_if(
         &self,
         id: TaskId,
         change: impl Fn(&mut Task) -> Result<(), Error>,

@@ -111,6 +111,10 @@ pub struct TaskState {
     pub repair: Option<Repair>,
     /// How it ended.
     pub ending: Option<Ending>,
+    /// When its target was first seen red, in milliseconds since 1970. It passes from one cycle to the next.
+    pub red_since: Option<i64>,
+    /// What a person gave to resolve an imported log.
+    pub evidence: Option<String>,
 }
 
 /// One failure in a repository.
@@ -232,6 +236,8 @@ impl TaskState {
             is_approved: false,
             commit: None,
             ending: None,
+            red_since: Some(crate::now()),
+            evidence: None,
         }
     }
 

@@ -28,7 +28,7 @@ pub use doctor::{Examination, Health, doctor};
 pub use error::Error;
 pub use init::{Derived, DerivedJob, DerivedStep};
 pub use reference::PullRequestName;
-pub use report::{NamedDiagnosis, TaskReport, TaskSummary};
+pub use report::{EarlierTask, NamedDiagnosis, TaskReport, TaskSummary};
 pub use reproduce::{Reproduction, ReproductionReport};
 pub use run::{Stop, Waiting};
 pub use settings::Settings;

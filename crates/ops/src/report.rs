@@ -3,13 +3,15 @@
 use ci_heal_engine::{Attempt, Ending, Task};
 use ci_heal_policy::Digest;
 use ci_heal_proof::{CheckedJob, JobEvidence};
-use ci_heal_state::{Event, Usage};
+use ci_heal_state::{Event, Listing, Note, TaskFilter, Usage};
 use ci_heal_types::{
     CommitId, Diagnosis, Method, Outcome, RepoName, RepoPath, Stage, Target, TaskId,
 };
 use serde::Serialize;
 
 use crate::{Error, Ops};
+
+const MOST_EARLIER: u32 = 5;
 
 /// Where a task stands.
 #[derive(Clone, Debug, Serialize)]
@@ -41,6 +43,9 @@ pub struct TaskSummary {
     pub head: Option<CommitId>,
     /// Its folder.
     pub folder: Option<String>,
+    /// The name of the log that a person imported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 /// A task with its patch and evidence.
@@ -70,6 +75,23 @@ pub struct TaskReport {
     pub usage: Usage,
     /// Each finished stage.
     pub events: Vec<Event>,
+    /// The latest of the earlier tasks that have its signature.
+    pub earlier: Vec<EarlierTask>,
+    /// What people have written on it.
+    pub notes: Vec<Note>,
+    /// What a person gave to resolve it. Nothing has checked that.
+    pub evidence: Option<String>,
+}
+
+/// A task that failed the same way before.
+#[derive(Clone, Debug, Serialize)]
+pub struct EarlierTask {
+    /// Its number.
+    pub task: TaskId,
+    /// Its pull request, branch, folder or log.
+    pub subject: String,
+    /// How it ended.
+    pub outcome: Option<Outcome>,
 }
 
 /// A job that CI failed.
@@ -85,10 +107,11 @@ pub struct NamedDiagnosis {
 
 impl TaskSummary {
     fn new(Task { id, stage, state, .. }: &Task) -> Self {
-        let (branch, folder) = match &state.target {
-            Target::PullRequest(_) => (None, None),
-            Target::Branch(target) => (Some(target.branch.clone()), None),
-            Target::Local(path) => (None, Some(path.display().to_string())),
+        let (branch, folder, log) = match &state.target {
+            Target::PullRequest(_) => (None, None, None),
+            Target::Branch(target) => (Some(target.branch.clone()), None, None),
+            Target::Local(path) => (None, Some(path.display().to_string()), None),
+            Target::Log(name) => (None, None, Some(name.clone())),
         };
         let mut summary = Self {
             task: *id,
@@ -107,6 +130,7 @@ impl TaskSummary {
             branch,
             head: state.head.clone(),
             folder,
+            log,
         };
         state.ending.iter().for_each(|ending| summary.end(ending.clone()));
         summary
@@ -120,7 +144,23 @@ impl TaskSummary {
 impl Ops {
     /// One task with its evidence.
     pub async fn task(&self, id: TaskId) -> Result<TaskReport, Error> {
-        let task = self.engine.task(id).await?;
+        self.report(self.engine.task(id).await?).await
+    }
+
+    pub(crate) async fn earlier_than(&self, task: &Task) -> Result<Listing, Error> {
+        let signature =
+            task.state.diagnoses().find_map(|(_, diagnosis)| diagnosis.signature.clone());
+        let Some(signature) = signature else { return Ok(Listing::default()) };
+        let filter = TaskFilter {
+            signature: Some(signature.0),
+            before: Some(task.id),
+            ..TaskFilter::default()
+        };
+        Ok(self.engine.store.list(&filter, MOST_EARLIER).await?)
+    }
+
+    pub(crate) async fn report(&self, task: Task) -> Result<TaskReport, Error> {
+        let (id, earlier) = (task.id, self.earlier_than(&task).await?.tasks.into_iter());
         let (summary, state, store) = (TaskSummary::new(&task), task.state, &self.engine.store);
         let named = |failure: &ci_heal_types::Failure| NamedDiagnosis {
             name: failure.name.clone(),
@@ -139,6 +179,15 @@ impl Ops {
             digest: state.digest,
             usage: store.usage(id).await?,
             events: store.events(id).await?,
+            earlier: earlier
+                .map(|task| EarlierTask {
+                    task: task.id,
+                    subject: task.headline.subject,
+                    outcome: task.outcome,
+                })
+                .collect(),
+            notes: store.notes(id).await?,
+            evidence: state.evidence,
         })
     }
 

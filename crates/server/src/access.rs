@@ -12,16 +12,24 @@ use axum::response::Response;
 use ci_heal_ops::api::{ApiToken, ProblemKind};
 
 use crate::answer::Refusal;
+use crate::cookie::Cookie;
 
 pub(crate) struct Access {
     /// The lasting token, and the one in the address file.
     pub(crate) tokens: [ApiToken; 2],
+    pub(crate) cookie: Cookie,
     pub(crate) allowed_hosts: Vec<String>,
 }
 
 impl Access {
     pub(crate) fn accepts(&self, token: &str) -> bool {
         self.tokens.iter().any(|ours| ours.matches(token))
+    }
+
+    /// Whether a request has the token or the dashboard's cookie.
+    pub(crate) fn admits(&self, request: &Request, is_page: bool) -> bool {
+        presented_token(request.headers()).is_some_and(|token| self.accepts(token))
+            || self.cookie.admits(request.method(), request.headers(), is_page)
     }
 
     fn is_allowed_name(&self, authority: &Authority) -> bool {
@@ -78,7 +86,7 @@ pub(crate) async fn require_token(
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    if !presented_token(request.headers()).is_some_and(|token| access.accepts(token)) {
+    if !access.admits(&request, false) {
         let message = "the API token is missing or wrong. Send `Authorization: Bearer` with the server's \
                        CI_HEAL_API_TOKEN, or with the one that it keeps in server/token in its data folder";
         return Err(ProblemKind::Unauthorized.because(message).into());

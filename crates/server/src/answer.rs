@@ -1,10 +1,17 @@
 //! What all answers share. Every refusal is the same JSON.
 
 use axum::Json;
-use axum::http::header::{CACHE_CONTROL, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, WWW_AUTHENTICATE,
+    X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use ci_heal_ops::api::{Problem, ProblemKind};
+
+/// Should hostile text ever become markup, it still could run nothing and load nothing.
+const ONLY_OUR_OWN: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                            form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub(crate) struct Refusal(Problem);
 
@@ -42,5 +49,8 @@ pub(crate) async fn with_safe_headers(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(ONLY_OUR_OWN));
+    // With `no-referrer`, a browser would send our own forms with `Origin: null`.
+    headers.insert(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     response
 }

@@ -56,6 +56,12 @@ pub(crate) fn in_query<T: DeserializeOwned>(query: &str, id: Option<i64>) -> Res
     parse(serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes())))
 }
 
+/// The fields of a form that a page has sent.
+pub(crate) async fn in_form<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T, Problem> {
+    let body = read_body(body, limit).await?;
+    parse(serde_urlencoded::Deserializer::new(form_urlencoded::parse(&body)))
+}
+
 /// The arguments in a JSON body, which may be empty, with those of the query and the path's `id`.
 pub(crate) fn in_body<T: DeserializeOwned>(
     body: &[u8],

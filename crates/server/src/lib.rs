@@ -1,13 +1,17 @@
-//! REST, MCP and webhooks: thin adapters over [`ci_heal_ops::api`].
+//! REST, MCP, webhooks and the dashboard: thin adapters over [`ci_heal_ops::api`].
 
 mod access;
 mod answer;
 mod arguments;
 mod connections;
+mod cookie;
+mod dashboard;
 mod mcp;
+mod monitoring;
 mod openapi;
 mod rest;
 mod schema;
+mod vocabulary;
 mod webhook;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -82,11 +86,15 @@ impl Server {
         let listener = TcpListener::bind(listen).await.map_err(refused)?;
         let url = listener.local_addr().and_then(local_url).map_err(refused)?;
         let advertisement = Advertisement::publish(home, url.clone())?;
-        let access =
-            Arc::new(Access { tokens: [token, advertisement.token.clone()], allowed_hosts });
+        let access = Arc::new(Access {
+            cookie: cookie::Cookie::of(&token),
+            tokens: [token, advertisement.token.clone()],
+            allowed_hosts,
+        });
 
         let for_token_holders = rest::router(&instance)
             .route("/openapi.json", get(async || Json(openapi())))
+            .route("/metrics", get(monitoring::metrics).with_state(Arc::clone(&instance)))
             .route(
                 "/mcp",
                 any_service(mcp::over_http(&instance))
@@ -94,13 +102,17 @@ impl Server {
             )
             .fallback(answer::no_route)
             .method_not_allowed_fallback(answer::wrong_method)
-            .layer(middleware::from_fn_with_state(Arc::clone(&access), access::require_token))
+            .layer(middleware::from_fn_with_state(Arc::clone(&access), access::require_token));
+        let for_our_site = dashboard::router(&instance, &access)
+            .method_not_allowed_fallback(answer::wrong_method)
+            .merge(for_token_holders)
             .layer(middleware::from_fn_with_state(access, access::require_our_site));
         // Probes and GitHub come under any name, and read nothing.
         let router = webhook::router(&instance, webhook_secret)
             .route("/healthz", get(async || Json(serde_json::json!({"ok": true}))))
+            .route("/readyz", get(monitoring::readiness).with_state(Arc::clone(&instance)))
             .method_not_allowed_fallback(answer::wrong_method)
-            .merge(for_token_holders)
+            .merge(for_our_site)
             .layer(middleware::map_response(answer::with_safe_headers));
         Ok(Self { url, token_file, listener, router, instance, advertisement })
     }

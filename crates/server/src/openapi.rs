@@ -132,5 +132,14 @@ impl Description {
             "security": [],
             "responses": {"200": json_answer("It runs.", &alive)},
         });
+        self.paths["/readyz"]["get"] = json!({
+            "operationId": "checkReadiness",
+            "description": "Whether the store answers.",
+            "security": [],
+            "responses": {
+                "200": json_answer("It does.", &alive),
+                "503": json_answer("It does not.", &json!({"$ref": "#/components/schemas/Problem"})),
+            },
+        });
     }
 }

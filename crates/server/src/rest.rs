@@ -30,6 +30,9 @@ pub(crate) trait Catalogue: Sized {
             .with::<api::ApproveTask>()
             .with::<api::CancelTask>()
             .with::<api::RetryTask>()
+            .with::<api::ImportLog>()
+            .with::<api::NoteTask>()
+            .with::<api::ResolveTask>()
             .with::<api::GetInstance>()
     }
 }
@@ -61,14 +64,21 @@ async fn handle<O: Operation>(
         return Ok(Json(in_time(instance.call(arguments::in_query::<O>(query, id)?)).await?));
     }
     let operation: O = arguments::in_body(&arguments::read_body(body, MAX_CALL).await?, query, id)?;
-    // A change runs to its end even if its caller hangs up.
+    Ok(Json(to_its_end(instance, operation).await?))
+}
+
+/// A change runs to its end even if its caller hangs up.
+pub(crate) async fn to_its_end<O: Operation>(
+    instance: Arc<Instance>,
+    operation: O,
+) -> Result<O::Answer, Problem> {
     let change = tokio::spawn(async move { instance.call(operation).await });
     let answer = in_time(async {
         change
             .await
             .unwrap_or_else(|error| Err(ProblemKind::Internal.because(error.to_string()).into()))
     });
-    Ok(Json(answer.await?))
+    answer.await
 }
 
 /// Gives up on an answer after ten minutes. A huge log from slow storage may take several.

@@ -31,6 +31,7 @@ async fn fill_queue(store: &Store) -> Roster {
                 key,
                 repository: Some(name.clone()),
                 checkpoint: 0.into(),
+                summary: Default::default(),
             })
             .await
             .unwrap();

@@ -14,6 +14,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             target: "acme/app#1".into(),
             repository: None,
             checkpoint: ().into(),
+            summary: Default::default(),
         })
         .await?;
     assert!(store.claim(task, Duration::from_secs(60)).await?.is_some());

@@ -8,7 +8,12 @@ CREATE TABLE tasks (
     repository TEXT NOT NULL,
     stage TEXT NOT NULL,
     outcome TEXT,
-    checkpoint TEXT NOT NULL,
+    -- Whose move it is: 'machine', 'person' or nobody's.
+    concern TEXT,
+    headline TEXT NOT NULL DEFAULT '{}',
+    search_text TEXT NOT NULL DEFAULT '',
+    -- Its ending, as the tallies count it.
+    tallied TEXT,
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
     -- Zero means at once.
@@ -18,20 +23,70 @@ CREATE TABLE tasks (
     -- What its next stage takes: 'nothing', 'sandbox' or 'docker'.
     needs TEXT NOT NULL,
     fence INTEGER NOT NULL DEFAULT 0,
-    leased_until INTEGER NOT NULL DEFAULT 0
+    leased_until INTEGER NOT NULL DEFAULT 0,
+    -- Last, because SQLite reads through a long column to reach those after it.
+    checkpoint TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_by_target ON tasks (target, id);
 CREATE INDEX open_tasks_by_turn ON tasks (needs, turn) WHERE outcome IS NULL;
 CREATE INDEX open_tasks_by_repository ON tasks (repository, turn) WHERE outcome IS NULL;
+CREATE INDEX tasks_by_repository ON tasks (repository, id);
+CREATE INDEX tasks_by_stage ON tasks (stage, id);
+CREATE INDEX ended_tasks ON tasks (outcome, id) WHERE outcome IS NOT NULL;
+CREATE INDEX open_tasks ON tasks (id) WHERE outcome IS NULL;
+CREATE INDEX red_tasks ON tasks (id) WHERE concern IS NOT NULL AND repository <> '';
+CREATE INDEX tasks_at_work ON tasks (id) WHERE concern = 'machine';
+CREATE INDEX tasks_for_a_person ON tasks (id) WHERE concern = 'person';
+
+CREATE TABLE notes (
+    task INTEGER NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (task, number)
+) STRICT;
+
+-- The signatures and flaky tests of each task.
+CREATE TABLE occurrences (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    task INTEGER NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    PRIMARY KEY (kind, name, task)
+) STRICT;
+CREATE INDEX occurrences_by_task ON occurrences (task);
+
+-- How many tasks have had each of them.
+CREATE TABLE recurrences (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    label TEXT NOT NULL,
+    tasks INTEGER NOT NULL,
+    last_task INTEGER NOT NULL,
+    last_at INTEGER NOT NULL,
+    PRIMARY KEY (kind, name)
+) STRICT;
+CREATE INDEX recurrences_by_rank ON recurrences (kind, tasks, last_at);
+
+-- Sums for charts and metrics. Days count from 1970 in UTC, and day zero is all time.
+CREATE TABLE tallies (
+    day INTEGER NOT NULL,
+    measure TEXT NOT NULL,
+    label TEXT NOT NULL,
+    amount INTEGER NOT NULL,
+    PRIMARY KEY (day, measure, label)
+) STRICT;
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     task INTEGER REFERENCES tasks (id) ON DELETE CASCADE,
     at INTEGER NOT NULL,
     kind TEXT NOT NULL,
+    -- The watch that its data names.
+    about_watch INTEGER,
     data TEXT NOT NULL
 ) STRICT;
 CREATE INDEX events_by_task ON events (task, id);
+CREATE INDEX events_by_watch ON events (about_watch, kind, id) WHERE about_watch IS NOT NULL;
 
 CREATE TABLE remembered (
     project TEXT NOT NULL,

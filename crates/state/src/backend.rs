@@ -74,8 +74,8 @@ impl dyn Transaction {
         data: &Value,
     ) -> Result<i64, Error> {
         self.lock("events").await?;
-        let sql = "INSERT INTO events (task, at, kind, data) VALUES ($1, $2, $3, $4) RETURNING id";
-        let parameters = json!([task, self.now(), kind, data.to_string()]);
+        let sql = "INSERT INTO events (task, at, kind, about_watch, data) VALUES ($1, $2, $3, $4, $5) RETURNING id";
+        let parameters = json!([task, self.now(), kind, data["watch"].as_i64(), data.to_string()]);
         let (id,) = self.first(sql, parameters).await?.unwrap_or_default();
         Ok(id)
     }

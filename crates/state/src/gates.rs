@@ -29,7 +29,9 @@ pub struct GateEvent {
     pub is_last: bool,
 }
 
-fn parse_ledger<L: DeserializeOwned + Default>(text: Option<String>) -> Result<L, Error> {
+pub(crate) fn parse_ledger<L: DeserializeOwned + Default>(
+    text: Option<String>,
+) -> Result<L, Error> {
     Ok(text.map(|text| serde_json::from_str(&text)).transpose()?.unwrap_or_default())
 }
 

@@ -8,7 +8,9 @@ mod deliveries;
 mod event_log;
 mod gates;
 mod leases;
+mod listing;
 mod memory;
+mod notes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod queue;
@@ -16,8 +18,11 @@ mod repositories;
 mod retention;
 mod spending;
 mod sqlite;
+mod summary;
+mod tallies;
 mod tasks;
 mod transfer;
+mod watch_list;
 mod watches;
 mod workers;
 
@@ -30,10 +35,15 @@ pub use deliveries::Delivery;
 pub use event_log::LoggedEvent;
 pub use gates::GateEvent;
 pub use leases::Lease;
+pub use listing::{Backlog, ListedTask, Listing, Recurrence, SEARCH_WINDOW, Standing, TaskFilter};
+pub use notes::Note;
 pub use queue::{Needs, Wanted};
 pub use repositories::{Poll, RepositoryHealth, Roster};
 pub use spending::{Reservation, SpendingCap, Usage};
+pub use summary::{Concern, Headline, Recurring, RecurringKind, Summary};
+pub use tallies::{Measure, STAGE_SECONDS, Sums};
 pub use tasks::{Checkpoint, Event, NewTask, TaskRecord};
+pub use watch_list::ListedWatch;
 pub use watches::{NewWatch, WatchId, WatchRecord};
 pub use workers::{WorkerHealth, WorkerStatus};
 

@@ -14,7 +14,7 @@ const TASKS_AT_ONCE: usize = 1000;
 
 impl Store {
     /// Deletes the tasks that ended more than `age` ago, and those beyond the newest `bytes` of evidence, with their
-    /// events. Remembered patches go by age too. Gives the number of tasks.
+    /// events. Remembered patches and rankings go by age too. Gives the number of tasks.
     pub async fn forget(&self, age: Duration, bytes: u64) -> Result<usize, Error> {
         let now = self.now().await?;
         let (old, recent) = (now - (age.as_millis() as i64).max(DAY), now - DAY);
@@ -46,6 +46,7 @@ impl Store {
         }
         let mut transaction = self.0.begin(Access::Write).await?;
         transaction.execute("DELETE FROM remembered WHERE at < $1", json!([old])).await?;
+        transaction.execute("DELETE FROM recurrences WHERE last_at < $1", json!([old])).await?;
         transaction.commit().await.map(|()| forgotten)
     }
 

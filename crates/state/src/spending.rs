@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::backend::Access;
-use crate::{Error, Lease, Store};
+use crate::tallies::Tallies;
+use crate::{Error, Lease, Measure, Store};
 
 const DAY: i64 = 24 * 3600 * 1000;
 const MILLION: f64 = 1e6;
@@ -90,6 +91,14 @@ impl Store {
                 json!([reservation.0, millionths(usd), input_tokens, cached_tokens, output_tokens]),
             )
             .await?;
+        let (now, mut tallies) = (transaction.now(), Tallies::default());
+        tallies.add(now, Measure::Cost, "", millionths(usd));
+        for (kind, tokens) in
+            [("input", input_tokens), ("cached", cached_tokens), ("output", output_tokens)]
+        {
+            tallies.add(now, Measure::Tokens, kind, tokens.min(u32::MAX.into()) as i64);
+        }
+        transaction.tally(tallies).await?;
         transaction.commit().await
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::backend::Access;
-use crate::{Error, Lease, Needs, Store};
+use crate::{Error, Lease, Needs, Store, Summary};
 
 /// Each open task of a repository puts that repository's next one this much further back in the queue.
 const TURN: i64 = 60_000;
@@ -27,6 +27,8 @@ pub struct NewTask {
     pub repository: Option<RepoName>,
     /// Its first checkpoint.
     pub checkpoint: Value,
+    /// What lists show of it.
+    pub summary: Summary,
 }
 
 /// A task as it was last saved. Times are milliseconds since 1970.
@@ -65,6 +67,10 @@ pub struct Checkpoint {
     pub wait: Duration,
     /// The kind and data of an event to record with it.
     pub event: Option<(&'static str, Value)>,
+    /// The stage that has just finished, and how long it took.
+    pub finished: Option<(Stage, Duration)>,
+    /// What lists show of the task.
+    pub summary: Summary,
 }
 
 /// Something that happened to a task.
@@ -123,6 +129,10 @@ impl Store {
             Needs::Nothing
         ]);
         let (id,) = transaction.first(sql, parameters).await?.unwrap_or_default();
+        let sql = "UPDATE tasks SET concern = NULL WHERE target = $1 AND outcome IS NOT NULL AND concern IS NOT NULL";
+        transaction.execute(sql, json!([task.target])).await?;
+        transaction.summarise(TaskId(id), None, &task.summary).await?;
+        transaction.count_recurring(TaskId(id), task.summary.recurring).await?;
         transaction.ring().await?;
         transaction.commit().await.map(|()| TaskId(id))
     }
@@ -178,15 +188,23 @@ impl Store {
     /// Saves a stage's result.
     pub async fn save(&self, lease: &Lease, checkpoint: Checkpoint) -> Result<(), Error> {
         let mut transaction = self.begin_under(lease).await?;
-        let Checkpoint { stage, outcome, state, needs, wait, event } = checkpoint;
+        let Checkpoint { stage, outcome, state, needs, wait, event, finished, summary } =
+            checkpoint;
         let now = transaction.now();
         let due_at = if wait.is_zero() { 0 } else { now + wait.as_millis() as i64 };
         let sql = "UPDATE tasks SET stage = $2, outcome = $3, checkpoint = $4, updated_at = $5, due_at = $6, needs = $7 WHERE id = $1";
         let parameters = json!([lease.task, stage, outcome, state.to_string(), now, due_at, needs]);
         transaction.execute(sql, parameters).await?;
+        let mut tallies = transaction.summarise(lease.task, outcome, &summary).await?;
+        if let Some((stage, took)) = finished {
+            tallies.time_stage(stage, took);
+        }
+        // What all tasks share is locked in one order: rankings, the event log, tallies.
+        transaction.count_recurring(lease.task, summary.recurring).await?;
         if let Some((kind, data)) = event {
             transaction.record(Some(lease.task), kind, &data).await?;
         }
+        transaction.tally(tallies).await?;
         transaction.commit().await
     }
 

@@ -16,6 +16,8 @@ pub enum Target {
     PullRequest(PullRequestRef),
     /// A branch on GitHub that is kept green.
     Branch(BranchRef),
+    /// A log that a person imported, by name. No stage runs on it.
+    Log(String),
 }
 
 impl Target {
@@ -24,7 +26,7 @@ impl Target {
         match self {
             Self::PullRequest(PullRequestRef { repository, .. })
             | Self::Branch(BranchRef { repository, .. }) => Some(repository),
-            Self::Local(_) => None,
+            Self::Local(_) | Self::Log(_) => None,
         }
     }
 }

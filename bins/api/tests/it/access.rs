@@ -25,7 +25,7 @@ fn all_but_health_and_the_webhook_needs_the_token() {
     for (method, path) in
         described.chain(others.map(|(method, path)| (method.to_owned(), path.to_owned())))
     {
-        let expected = if path == "/healthz" { 200 } else { 401 };
+        let expected = if matches!(&*path, "/healthz" | "/readyz") { 200 } else { 401 };
         for headers in
             [&[][..], &[("authorization", "Bearer wrong")], &[("authorization", API_TOKEN)]]
         {

@@ -5,8 +5,12 @@
 mod access;
 mod checks;
 mod contracts;
+mod dashboard;
 mod gate;
+mod http;
+mod investigations;
 mod mcp;
+mod monitoring;
 mod polling;
 mod scene;
 mod seams;

@@ -11,8 +11,14 @@ pub(crate) fn task_list(page: &mut Page, tasks: &[TaskView]) {
         page.line(&[(PLAIN, "There are no tasks yet. `ci-heal run` starts one.")]);
     }
     for task in tasks {
-        let state = task.outcome.map_or(task.stage.to_string(), |outcome| outcome.to_string());
-        let place = ["repository", "branch", "folder"].map(|key| task.details.get(key)?.as_str());
+        let open = if task.details.contains_key("log") {
+            "open".to_owned()
+        } else {
+            task.stage.to_string()
+        };
+        let state = task.outcome.map_or(open, |outcome| outcome.to_string());
+        let place =
+            ["repository", "branch", "folder", "log"].map(|key| task.details.get(key)?.as_str());
         let place = place.into_iter().flatten().collect::<Vec<_>>().join(" ");
         let target = task.pull_request.as_ref().unwrap_or(&place);
         let method = task.method.map(|method| format!("  {method}")).unwrap_or_default();

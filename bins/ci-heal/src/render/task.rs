@@ -6,7 +6,7 @@ use anstyle::Style;
 use ci_heal_engine::Attempt;
 use ci_heal_ops::api::TaskView;
 use ci_heal_proof::{CheckedJob, JobEvidence};
-use ci_heal_state::Usage;
+use ci_heal_state::{Note, Usage};
 use ci_heal_types::{Diagnosis, Method, Outcome};
 use serde::Deserialize;
 
@@ -28,6 +28,17 @@ struct Evidence {
     checked: Vec<CheckedJob>,
     attempts: Vec<Attempt>,
     usage: Usage,
+    log: Option<String>,
+    earlier: Vec<EarlierTask>,
+    notes: Vec<Note>,
+    evidence: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct EarlierTask {
+    task: i64,
+    subject: String,
+    outcome: Option<Outcome>,
 }
 
 #[derive(Deserialize)]
@@ -104,9 +115,23 @@ pub(crate) fn task(page: &mut Page, summary: &TaskView) {
     }
     checked(page, &report.checked, &report.jobs);
     left_to_ci(page, &report.jobs);
-    let state = summary
-        .outcome
-        .map_or(format!("open, at {}", summary.stage), |outcome| outcome.to_string());
+    if report.log.is_some() && !report.earlier.is_empty() {
+        page.heading("Seen before", "");
+        for EarlierTask { task, subject, outcome } in &report.earlier {
+            let state = outcome.map_or("open".to_owned(), |outcome| outcome.to_string());
+            page.paragraph(PLAIN, &format!("task {task}, {subject}: {state}"));
+        }
+    }
+    let notes = report.notes.iter().map(|note| ("Note", &note.text));
+    for (heading, text) in notes.chain(report.evidence.iter().map(|text| ("Evidence", text))) {
+        page.heading(heading, "");
+        page.paragraph(PLAIN, text);
+    }
+    let state = match summary.outcome {
+        Some(outcome) => outcome.to_string(),
+        None if report.log.is_some() => "open".to_owned(),
+        None => format!("open, at {}", summary.stage),
+    };
     page.line(&[]);
     page.line(&[
         (outcome_style(summary.outcome).bold(), &state),

@@ -62,11 +62,7 @@ impl Work<'_> {
         if state.called_for.replace(reason) == state.called_for {
             return;
         }
-        let subject = match &state.target {
-            Target::PullRequest(pull) => pull.to_string(),
-            Target::Branch(target) => format!("{} of {}", target.branch, target.repository),
-            Target::Local(path) => path.display().to_string(),
-        };
+        let subject = state.subject();
         let url = state
             .pull_request()
             .zip(self.engine.github.get())

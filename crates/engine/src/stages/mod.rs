@@ -117,6 +117,7 @@ impl<'a> Work<'a> {
     /// A branch has its lifetime, and a pull request its elapsed budget. A folder has one only if the caller gave it.
     fn time_allowed(&self, state: &TaskState) -> Option<Duration> {
         match state.target {
+            Target::Log(_) => None,
             Target::Branch(_) => Some(self.budget(state).lifetime),
             Target::Local(_) if state.request.max_elapsed.is_none() => None,
             Target::Local(_) | Target::PullRequest(_) => Some(self.budget(state).elapsed),

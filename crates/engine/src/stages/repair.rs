@@ -180,7 +180,7 @@ impl Work<'_> {
                 .changes_since(&bench.subject().mirror, &bench.subject().head, "HEAD")
                 .await
                 .ok(),
-            Target::PullRequest(_) | Target::Branch(_) => None,
+            Target::PullRequest(_) | Target::Branch(_) | Target::Log(_) => None,
         };
         let situation = Situation {
             failures: &failures,

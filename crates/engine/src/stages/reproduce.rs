@@ -36,7 +36,7 @@ impl Work<'_> {
         state.digest = Some(bench.digest().clone());
         let selection = match state.target {
             Target::Local(_) => Selection::Jobs(state.request.jobs.clone()),
-            Target::PullRequest(_) | Target::Branch(_) => {
+            Target::PullRequest(_) | Target::Branch(_) | Target::Log(_) => {
                 Selection::Failures(state.failures.clone())
             }
         };

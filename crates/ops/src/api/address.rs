@@ -80,7 +80,8 @@ impl ApiToken {
         self.expose().as_bytes().ct_eq(given.as_bytes()).into()
     }
 
-    pub(super) fn expose(&self) -> &str {
+    /// The token itself, which must reach no log.
+    pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 }

@@ -161,7 +161,7 @@ on_a_task! {
 }
 
 impl Instance {
-    async fn require_task(&self, id: TaskId) -> Result<(), Error> {
+    pub(super) async fn require_task(&self, id: TaskId) -> Result<(), Error> {
         let missing = || {
             Error::NotFound(format!(
                 "there is no task {id}; `ci-heal tasks list` shows those that there are"

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use ci_heal_state::{Checkpoint, Error, Needs, SpendingCap, Usage, Wanted, WorkerStatus};
-use ci_heal_types::{RepoName, Signature};
+use ci_heal_state::{
+    Checkpoint, Concern, Error, Headline, Measure, Needs, NewWatch, Recurring, RecurringKind,
+    SEARCH_WINDOW, SpendingCap, Standing, Store, Summary, TaskFilter, Usage, Wanted, WorkerStatus,
+};
+use ci_heal_types::{Method, Outcome, PullRequestRef, RepoName, Signature, Stage, TaskId};
 use serde_json::json;
 
 use crate::{LONG, Place, checkpoint, finished_task, task, task_in};
@@ -199,6 +202,152 @@ async fn retention_goes_by_age_and_then_by_size_and_spares_open_tasks(place: Pla
     assert_eq!(store.event_log(0, 9).await.unwrap().len(), 1);
 }
 
+/// Saves a task that failed with the signature `same`, and whose headline has this failure.
+async fn save_as(
+    store: &Store,
+    id: TaskId,
+    outcome: Option<Outcome>,
+    concern: Option<Concern>,
+    failure: &str,
+) {
+    let summary = Summary {
+        headline: Headline {
+            failure: failure.to_owned(),
+            method: Some(Method::Fixer),
+            ..Headline::default()
+        },
+        concern,
+        recurring: vec![Recurring {
+            kind: RecurringKind::Signature,
+            name: "same".to_owned(),
+            label: failure.to_owned(),
+        }],
+        ..Summary::default()
+    };
+    let (stage, finished) = (
+        outcome.map_or(Stage::Repair, |_| Stage::Outcome),
+        Some((Stage::Verify, Duration::from_secs(2))),
+    );
+    let lease = store.claim(id, LONG).await.unwrap().unwrap();
+    store
+        .save(&lease, Checkpoint { stage, outcome, summary, finished, ..checkpoint("") })
+        .await
+        .unwrap();
+    store.release(&lease).await.unwrap();
+}
+
+async fn listed(store: &Store, filter: TaskFilter, limit: u32) -> (Vec<i64>, Option<i64>) {
+    let listing = store.list(&filter, limit).await.unwrap();
+    (listing.tasks.iter().map(|task| task.id.0).collect(), listing.next.map(|next| next.0))
+}
+
+async fn lists_are_filtered_and_a_newer_task_takes_over_the_concern(place: Place) {
+    let (store, all) = (place.open().await, TaskFilter::default);
+    let (first, other) = (task(&store, "1").await, task_in(&store, "acme/web", "2").await);
+    save_as(&store, first, Some(Outcome::NoFix), Some(Concern::Person), "Adds_Prices 100%").await;
+    save_as(&store, other, None, Some(Concern::Machine), "addsXprices").await;
+    let search = |words: &str| TaskFilter { search: words.to_owned(), ..all() };
+    let standing = |standing| TaskFilter { standing: Some(standing), ..all() };
+    let signature = TaskFilter { signature: Some("same".to_owned()), ..all() };
+    for (filter, expected) in [
+        (search("adds_prices"), vec![1]),
+        (search("PRICES adds"), vec![2, 1]),
+        (search("%"), vec![1]),
+        (search("' $1 ! \0"), vec![]),
+        (standing(Standing::Red), vec![2, 1]),
+        (standing(Standing::Person), vec![1]),
+        (TaskFilter { stage: Some(Stage::Repair), ..standing(Standing::Working) }, vec![2]),
+        (
+            TaskFilter { repository: Some("Acme/Web".to_owned()), ..standing(Standing::Open) },
+            vec![2],
+        ),
+        (TaskFilter { outcome: Some(Outcome::NoFix), ..signature.clone() }, vec![1]),
+        (TaskFilter { before: Some(other), ..signature }, vec![1]),
+    ] {
+        assert_eq!(listed(&store, filter.clone(), 9).await, (expected, None), "{filter:?}");
+    }
+    assert_eq!(listed(&store, all(), 1).await, (vec![2], Some(2)));
+    assert_eq!(store.count(Standing::Red, 1).await.unwrap(), 1);
+    let backlog = store.backlog().await.unwrap();
+    assert_eq!(
+        backlog.iter().map(|at| (at.stage, at.open, at.due)).collect::<Vec<_>>(),
+        [(Stage::Repair, 1, 1)]
+    );
+
+    task(&store, "3").await;
+    assert_eq!(store.count(Standing::Person, 9).await.unwrap(), 0);
+    save_as(&store, first, Some(Outcome::NoFix), Some(Concern::Person), "").await;
+    assert_eq!(store.count(Standing::Person, 9).await.unwrap(), 0);
+}
+
+async fn a_search_stops_at_its_window_and_goes_on_from_there(place: Place) {
+    let store = place.open().await;
+    save_as(&store, task(&store, "old").await, None, None, "needle").await;
+    place.execute(&format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {SEARCH_WINDOW})
+         INSERT INTO tasks (key, target, repository, stage, checkpoint, created_at, updated_at, due_at, turn, needs)
+         SELECT 'new ' || n, 't', '', 'collect', '0', n, n, 0, n, 'nothing' FROM numbers"
+    ));
+    let from = |before| TaskFilter { search: "needle".to_owned(), before, ..TaskFilter::default() };
+    assert_eq!(listed(&store, from(None), 9).await, (vec![], Some(2)));
+    assert_eq!(listed(&store, from(Some(TaskId(2))), 9).await, (vec![1], None));
+}
+
+async fn a_reopened_task_counts_once_in_charts_and_rankings_and_no_counter_falls(place: Place) {
+    let store = place.open().await;
+    let id = task(&store, "one").await;
+    for outcome in [Some(Outcome::NoFix), None, Some(Outcome::Healed), Some(Outcome::Healed)] {
+        save_as(&store, id, outcome, None, "label").await;
+    }
+    let lease = store.claim(id, LONG).await.unwrap().unwrap();
+    let reservation = store.reserve(&lease, 1.0, 9.0, 9.0).await.unwrap().unwrap();
+    store
+        .settle(&lease, reservation, Usage { output_tokens: 7, usd: 0.25, ..Usage::default() })
+        .await
+        .unwrap();
+    assert_eq!(store.recurrences(RecurringKind::Signature, 9).await.unwrap()[0].tasks, 1);
+    assert!(
+        store.add_note(id, "first").await.unwrap() && store.add_note(id, "second").await.unwrap()
+    );
+    assert_eq!(store.notes(id).await.unwrap()[1].text, "second");
+
+    place.execute("UPDATE tasks SET updated_at = 0");
+    assert_eq!(store.forget(Duration::ZERO, 0).await.unwrap(), 1);
+    let days = store.daily_sums(2).await.unwrap();
+    let charted =
+        |outcome| days.iter().map(|(_, sums)| sums.of(Measure::Endings, outcome)).sum::<i64>();
+    assert_eq!((charted(Outcome::NoFix), charted(Outcome::Healed)), (0, 1));
+    let sums = store.sums().await.unwrap();
+    assert_eq!((sums.total(Measure::Endings), sums.of(Measure::Heals, Method::Fixer)), (2, 1));
+    assert_eq!((sums.total(Measure::Cost), sums.of(Measure::Tokens, "output")), (250_000, 7));
+    assert_eq!(
+        (sums.stage_runs(Stage::Verify, Some(5)), sums.total(Measure::StageTime)),
+        (4, 8000)
+    );
+}
+
+async fn watches_are_listed_with_their_own_drops(place: Place) {
+    let (store, pull_request) = (
+        place.open().await,
+        &PullRequestRef { repository: "acme/app".parse().unwrap(), number: 1 },
+    );
+    for name in [Some("one"), None] {
+        store
+            .open_watch(NewWatch { pull_request, name, idle: LONG, poll_in: LONG }, |_| 0)
+            .await
+            .unwrap();
+    }
+    for reason in ["early", "late"] {
+        store.log_event("dropped", &json!({"watch": 1, "reason": reason})).await.unwrap();
+    }
+    let watches = store.list_watches::<serde_json::Value>("dropped", None, 9).await.unwrap();
+    assert_eq!(
+        watches.iter().map(|watch| (watch.id, watch.dropped)).collect::<Vec<_>>(),
+        [(2, 0), (1, 2)]
+    );
+    assert_eq!(watches[1].last_drop.as_ref().unwrap()["reason"], "late");
+}
+
 macro_rules! on_both {
     ($($name:ident),+) => {$(
         mod $name {
@@ -218,6 +367,10 @@ macro_rules! on_both {
 }
 
 on_both!(
+    lists_are_filtered_and_a_newer_task_takes_over_the_concern,
+    a_search_stops_at_its_window_and_goes_on_from_there,
+    a_reopened_task_counts_once_in_charts_and_rankings_and_no_counter_falls,
+    watches_are_listed_with_their_own_drops,
     openers_that_race_make_one_store_and_one_task_with_one_holder,
     a_worker_whose_lease_was_taken_writes_nothing,
     reservations_count_against_both_caps_until_they_are_settled,

@@ -60,6 +60,7 @@ async fn task_in(store: &Store, repository: &str, key: &str) -> TaskId {
         target: format!("{repository}#1"),
         repository: repository.parse().ok(),
         checkpoint: json!("first"),
+        summary: Default::default(),
     };
     store.ensure_task(new).await.unwrap()
 }
@@ -73,6 +74,8 @@ fn checkpoint(state: &str) -> Checkpoint {
         needs: Needs::Nothing,
         wait: Duration::ZERO,
         event,
+        finished: None,
+        summary: Default::default(),
     }
 }
 
