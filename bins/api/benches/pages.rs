@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 
 use ci_heal_testkit::{API_TOKEN, Api, Project, World, eventually};
 
-const ROUNDS: usize = 101;
-const PAGES: [&str; 13] = [
+const ROUNDS: usize = 51;
+const PAGES: [&str; 14] = [
     "/",
     "/tasks",
     "/tasks?before=500",
@@ -25,6 +25,7 @@ const PAGES: [&str; 13] = [
     "/tasks?signature=s7",
     "/tasks?repository=acme/app-3&outcome=healed",
     "/tasks?q=nowhere",
+    "/tasks?repository=acme/app-3&q=nowhere",
     "/tasks/900",
     "/watches",
     "/metrics",
@@ -54,12 +55,11 @@ fn server_with(tasks: u32) -> (Api, World) {
         World::new(env!("CARGO_BIN_EXE_api")).with_config("[[repository]]\nname = \"acme/app\"");
     world.github.open(&Project::words(), &Project::words().with("src/new", "wrong\n"));
     let worker = Api::spawn(world.command(&["--listen", "127.0.0.1:0"]).envs(Api::secrets()));
-    eventually("a task is healed", || worker.get("/api/v1/tasks/1").json["outcome"] == "healed");
+    let store = rusqlite::Connection::open(world.path("data/store.sqlite")).unwrap();
+    let is_healed = "SELECT 1 FROM tasks WHERE outcome = 'healed'";
+    eventually("a task is healed", || store.query_row(is_healed, [], |_| Ok(())).is_ok());
     drop(worker);
-    rusqlite::Connection::open(world.path("data/store.sqlite"))
-        .unwrap()
-        .execute_batch(&copies(tasks))
-        .unwrap();
+    store.execute_batch(&copies(tasks)).unwrap();
     (Api::start(&world), world)
 }
 

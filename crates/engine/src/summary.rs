@@ -4,7 +4,7 @@ use ci_heal_proof::JobStatus;
 use ci_heal_state::{Concern, Headline, Recurring, RecurringKind, Summary};
 use ci_heal_types::{Category, Diagnosis, Outcome, Stage, Target};
 
-use crate::TaskState;
+use crate::{Ending, TaskState};
 
 const LONGEST_LINE: usize = 300;
 
@@ -16,12 +16,14 @@ fn line(text: &str) -> String {
 
 /// The most telling few words of a diagnosis.
 fn gist(diagnosis: &Diagnosis) -> String {
-    let place = || diagnosis.locations.first().map(|location| &location.path);
-    let what = diagnosis.failed_tests.first().or_else(place).or(diagnosis.step.as_ref());
-    match (diagnosis.category, what) {
-        (Category::Unknown, Some(what)) => what.clone(),
-        (category, Some(what)) => format!("{category}: {what}"),
-        (category, None) => format!("{category} failure"),
+    let place =
+        diagnosis.locations.first().map(|location| &location.path).or(diagnosis.step.as_ref());
+    let place = place.map(|place| format!(" in {place}")).unwrap_or_default();
+    match (diagnosis.failed_tests.as_slice(), diagnosis.category) {
+        ([test], _) => format!("{test} failed"),
+        ([test, others @ ..], _) => format!("{test} and {} more failed", others.len()),
+        ([], Category::Unknown) => format!("failure{place}"),
+        ([], category) => format!("{category} failure{place}"),
     }
 }
 
@@ -64,8 +66,9 @@ impl TaskState {
 
     fn recurring(&self) -> Vec<Recurring> {
         let mut recurring = Vec::new();
-        let has_ended_flaky =
-            self.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Flaky);
+        let flaky = self.ending.as_ref().filter(|ending| ending.outcome == Outcome::Flaky);
+        // It passed when GitHub ran it again, whatever an earlier run here had found.
+        let has_passed_since = flaky.is_some_and(Ending::is_green);
         let project = self.target.repository().map_or_else(|| self.subject(), ToString::to_string);
         for (job, diagnosis) in self.diagnoses() {
             recurring.extend(diagnosis.signature.iter().map(|signature| Recurring {
@@ -74,7 +77,9 @@ impl TaskState {
                 label: gist(diagnosis),
             }));
             let here = self.jobs.iter().find(|evidence| evidence.name == job);
-            if here.map_or(has_ended_flaky, |evidence| evidence.status == JobStatus::Flaky) {
+            if has_passed_since
+                || here.map_or(flaky.is_some(), |evidence| evidence.status == JobStatus::Flaky)
+            {
                 let whole_job = diagnosis.failed_tests.is_empty().then(|| format!("the job {job}"));
                 recurring.extend(diagnosis.failed_tests.iter().cloned().chain(whole_job).map(
                     |test| Recurring {

@@ -5,6 +5,7 @@
 
 mod backend;
 mod deliveries;
+mod dismissal;
 mod event_log;
 mod gates;
 mod leases;

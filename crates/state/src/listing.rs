@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use crate::backend::Access;
 use crate::{Concern, Error, Headline, RecurringKind, Store};
 
-/// How many tasks one page looks through, for the filters that no index answers.
+/// The most tasks that one page looks through, for the filters that no index answers.
 pub const SEARCH_WINDOW: u32 = 1000;
+/// The same among the tasks that an index has picked. They lie far apart, so each costs more to read.
+const PICKED_WINDOW: u32 = 250;
 const MOST_WORDS: usize = 8;
 
 type Row = (TaskId, Stage, Option<Outcome>, Option<Concern>, String, String, i64);
@@ -118,6 +120,7 @@ pub struct Backlog {
 struct Walk {
     stretch: String,
     stretch_parameters: usize,
+    window: u32,
     conditions: Vec<String>,
     parameters: Vec<Value>,
 }
@@ -146,6 +149,7 @@ impl Walk {
         if filter.stage == Some(Stage::Outcome) {
             require("stage = ?", Some(json!(Stage::Outcome)));
         }
+        let window = if conditions.is_empty() { SEARCH_WINDOW } else { PICKED_WINDOW };
         let (first, stretch_parameters) =
             if conditions.is_empty() { ("1 = 1".to_owned(), 1) } else { conditions.remove(0) };
         let mut conditions: Vec<String> = conditions.into_iter().map(|(text, _)| text).collect();
@@ -160,7 +164,7 @@ impl Walk {
             ),
             None => format!("tasks WHERE {first} AND id < $1 ORDER BY id DESC"),
         };
-        Self { stretch, stretch_parameters, conditions, parameters }
+        Self { stretch, stretch_parameters, window, conditions, parameters }
     }
 }
 
@@ -168,12 +172,13 @@ impl Store {
     /// Up to `limit` tasks that match.
     pub async fn list(&self, filter: &TaskFilter, limit: u32) -> Result<Listing, Error> {
         const COLUMNS: &str = "id, stage, outcome, concern, target, headline, updated_at";
-        let Walk { stretch, stretch_parameters, conditions, parameters } = Walk::new(filter);
+        let Walk { stretch, stretch_parameters, window, conditions, parameters } =
+            Walk::new(filter);
         let (limit, mut transaction) = (limit as usize, self.0.begin(Access::Read).await?);
         let sql = match conditions.as_slice() {
             [] => format!("SELECT {COLUMNS} FROM {stretch} LIMIT {}", limit + 1),
             _ => format!(
-                "SELECT {COLUMNS} FROM (SELECT {COLUMNS}, repository, search_text FROM {stretch} LIMIT {SEARCH_WINDOW}) AS seen
+                "SELECT {COLUMNS} FROM (SELECT {COLUMNS}, repository, search_text FROM {stretch} LIMIT {window}) AS seen
                  WHERE {} ORDER BY id DESC LIMIT {}",
                 conditions.join(" AND "),
                 limit + 1
@@ -185,7 +190,7 @@ impl Store {
             rows.truncate(limit);
             next = rows.last().map(|row| row.0);
         } else if !conditions.is_empty() {
-            let sql = format!("SELECT id FROM {stretch} LIMIT 2 OFFSET {}", SEARCH_WINDOW - 1);
+            let sql = format!("SELECT id FROM {stretch} LIMIT 2 OFFSET {}", window - 1);
             let edge: Vec<(TaskId,)> =
                 transaction.all(&sql, json!(parameters[..stretch_parameters])).await?;
             next = edge.first().filter(|_| edge.len() > 1).map(|(last_seen,)| *last_seen);

@@ -1,6 +1,6 @@
 //! The dashboard's pages and its cookie, over plain HTTP.
 
-use ci_heal_testkit::{API_TOKEN, Api, Project, World, eventually};
+use ci_heal_testkit::{API_TOKEN, Api, Project, Pull, World, eventually};
 use serde_json::json;
 
 use crate::http::{fetch, page, with_token};
@@ -112,6 +112,34 @@ fn a_task_tells_its_story_and_only_the_patch_that_was_shown_is_approved() {
         .is(303, &[]);
     ends(&api, "healed");
     page(&api, "/").is(200, &["Nothing waits for you", "healed, of 1 task ended", "100%"]);
+}
+
+#[test]
+fn a_pull_request_stops_being_red_when_it_passes_again_or_is_closed() {
+    let world = looked_after("");
+    let broken = |text: &str| Project::words().with("src/new", format!("broken {text}\n"));
+    let head = world.github.open(&Project::words(), &broken("first"));
+    let api = with_worker(&world);
+    ends(&api, "no_fix");
+    for branch in ["second", "third"] {
+        world.github.push(branch, &broken(branch));
+        world.github.hub().add_pull(Pull { branch: branch.to_owned(), ..Pull::default() });
+    }
+    let rows = |api: &Api, query: &str| {
+        page(api, &format!("/tasks?{query}")).text.matches("<li id=\"task-").count()
+    };
+    eventually("all three are left red", || rows(&api, "show=red&outcome=no_fix") == 3);
+
+    world.github.rerun(&head, |job| job.conclusion = Some("success".to_owned()));
+    ends(&api, "flaky");
+    page(&api, "/").is(200, &["the job test in acme/app"]);
+    world.github.hub().later_pulls[0].is_closed = true;
+    // A server looks for closed pull requests as it starts, which spares the test a minute.
+    eventually("only the third is red", || {
+        let another = Api::start(&world);
+        (0..10).any(|_| rows(&another, "show=red") == 1)
+    });
+    page(&api, "/tasks?show=red").is(200, &["acme/app#3"]);
 }
 
 #[test]

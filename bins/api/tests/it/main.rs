@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail as tests do")]
 
 mod access;
+mod browser;
 mod checks;
+mod chromium;
 mod contracts;
 mod dashboard;
 mod gate;

@@ -1,5 +1,6 @@
 //! The collector. One poll reads a repository's newest runs and its open pull requests, and only what has changed.
 
+mod dismissal;
 mod intake;
 mod notes;
 mod pace;

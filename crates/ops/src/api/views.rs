@@ -105,6 +105,15 @@ impl Instance {
         })
     }
 
+    /// Takes closed pull requests off the list of what is red. Naming a target takes the GitHub client, but no request.
+    pub(super) async fn dismiss_departed(&self) -> Result<(), Error> {
+        if !self.store().repositories_awaiting_people().await?.is_empty() {
+            self.ops().connect().await?;
+            self.ops().engine.dismiss_departed().await?;
+        }
+        Ok(())
+    }
+
     async fn in_brief(&self, standing: Standing) -> Result<(u32, Listing), Error> {
         let filter = TaskFilter { standing: Some(standing), ..TaskFilter::default() };
         let count = self.store().count(standing, Overview::MOST_COUNTED).await?;

@@ -20,6 +20,7 @@ const POLLS_AT_ONCE: usize = 8;
 /// Deliveries queue up behind a reading of the head, and can be tried again.
 const HEAD_PATIENCE: Duration = Duration::from_secs(15);
 const CHECKS_PATIENCE: Duration = Duration::from_secs(90);
+const DISMISS_EVERY: Duration = Duration::from_secs(60);
 const TIDY_EVERY: Duration = Duration::from_secs(600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -39,8 +40,14 @@ impl Instance {
                 sleep(TIDY_EVERY).await;
             }
         };
+        let dismissing = async {
+            loop {
+                warn_of(self.dismiss_departed().await);
+                sleep(DISMISS_EVERY).await;
+            }
+        };
         tokio::select! {
-            _ = async { tokio::join!(self.dispatch_deliveries(), self.poll_all(), tidying) } => {}
+            _ = async { tokio::join!(self.dispatch_deliveries(), self.poll_all(), tidying, dismissing) } => {}
             () = self.stop.requested() => {}
         }
     }

@@ -1,7 +1,7 @@
 //! Log excerpts and diffs, as numbered lines with the telling ones marked.
 
 use askama::Template;
-use ci_heal_types::Diagnosis;
+use ci_heal_types::{Diagnosis, Location};
 
 const MOST_DIFF_LINES: usize = 1500;
 
@@ -51,11 +51,13 @@ fn is_boilerplate(text: &str) -> bool {
 }
 
 fn names_the_cause(text: &str, diagnosis: &Diagnosis) -> bool {
-    const OPENINGS: [&str; 6] = ["error", "##[error]", "fatal", "e  ", "assertion", "fail"];
+    const OPENINGS: [&str; 6] = ["error", "##[error]", "fatal", "e  ", "assertion", "failed"];
     let lower = text.trim_start().to_lowercase();
-    let is_at = |location: &ci_heal_types::Location| {
-        text.contains(&location.path)
-            && location.line.is_none_or(|line| text.contains(&line.to_string()))
+    let is_at = |location: &Location| {
+        let Some((_, after)) = text.split_once(&location.path) else { return false };
+        // Tools write `:5`, `(5,1)` or `", line 5`.
+        let after = after.trim_start_matches([':', '(', '"', ',', ' ']).trim_start_matches("line ");
+        location.line.is_none_or(|line| after.starts_with(&line.to_string()))
     };
     let names_a_test = || diagnosis.failed_tests.iter().take(50).any(|test| text.contains(test));
     !is_boilerplate(text)

@@ -116,3 +116,20 @@ impl Moment {
         Self { exact: date(at, "%Y-%m-%dT%H:%M:%SZ"), relative }
     }
 }
+
+/// A sentence in which what stands between backticks is set as code. Both parts are escaped.
+#[derive(askama::Template)]
+#[template(
+    ext = "html",
+    source = "{% for part in parts %}{% if loop.index % 2 == 0 %}<code>{{ part }}</code>{% else %}{{ part }}{% endif %}{% endfor %}"
+)]
+pub(super) struct Prose<'a> {
+    parts: Vec<&'a str>,
+}
+
+impl askama::filters::HtmlSafe for Prose<'_> {}
+
+pub(super) fn prose(text: &str) -> Prose<'_> {
+    let parts: Vec<&str> = text.split('`').collect();
+    Prose { parts: if parts.len() % 2 == 1 { parts } else { vec![text] } }
+}

@@ -280,6 +280,23 @@ async fn lists_are_filtered_and_a_newer_task_takes_over_the_concern(place: Place
     assert_eq!(store.count(Standing::Person, 9).await.unwrap(), 0);
 }
 
+async fn only_an_ended_task_whose_target_a_later_poll_missed_is_dismissed(place: Place) {
+    let store = place.open().await;
+    save_as(&store, task(&store, "1").await, Some(Outcome::NoFix), Some(Concern::Person), "").await;
+    let roster = store.enrol(&names(&["acme/app"]), true).await.unwrap();
+    assert!(store.repositories_awaiting_people().await.unwrap().is_empty());
+    let poll = store.claim_poll(&roster, None, LONG).await.unwrap().unwrap();
+    store.finish_poll(&poll, Some(&json!("seen")), None, None).await.unwrap();
+    assert_eq!(store.repositories_awaiting_people().await.unwrap(), ["acme/app"]);
+    assert_eq!(store.last_poll("acme/app").await.unwrap().unwrap().1, "seen");
+    for (present, seen_at, left) in
+        [("acme/app#1", i64::MAX, 1), ("other", 0, 1), ("other", i64::MAX, 0)]
+    {
+        store.dismiss_all_but("acme/app", &[present.to_owned()], seen_at).await.unwrap();
+        assert_eq!(store.count(Standing::Person, 9).await.unwrap(), left);
+    }
+}
+
 async fn a_search_stops_at_its_window_and_goes_on_from_there(place: Place) {
     let store = place.open().await;
     save_as(&store, task(&store, "old").await, None, None, "needle").await;
@@ -367,6 +384,7 @@ macro_rules! on_both {
 }
 
 on_both!(
+    only_an_ended_task_whose_target_a_later_poll_missed_is_dismissed,
     lists_are_filtered_and_a_newer_task_takes_over_the_concern,
     a_search_stops_at_its_window_and_goes_on_from_there,
     a_reopened_task_counts_once_in_charts_and_rankings_and_no_counter_falls,
