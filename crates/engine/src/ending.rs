@@ -77,6 +77,14 @@ impl Ending {
             )
     }
 
+    /// Whether the work stopped by someone's choice, with nothing mended.
+    pub(crate) fn leaves_it_red(&self) -> bool {
+        matches!(
+            self.reason.as_str(),
+            Self::CANCELLED | "dry_run" | "repair_declined" | "repair_taken_over" | "watched"
+        )
+    }
+
     /// Whether it came from something around the commit, which may have changed since.
     pub(crate) fn is_circumstantial(&self) -> bool {
         matches!(

@@ -3,7 +3,16 @@
 use ci_heal_state::NewTask;
 use ci_heal_types::{Diagnosis, Failure, Outcome, Stage, Target, TaskId};
 
-use crate::{Ending, Engine, Error, Request, TaskState};
+use crate::{Ending, Engine, Error, Request, Task, TaskState};
+
+const RESOLVING: &str = "a person to resolve it with evidence";
+
+impl Task {
+    pub(crate) fn reopen_investigation(&mut self) {
+        self.reopen_at(Stage::Collect);
+        self.state.waiting_for = Some(RESOLVING.to_owned());
+    }
+}
 
 impl Engine {
     /// A new open task for a log. It has no repository, so no worker takes it.
@@ -14,7 +23,7 @@ impl Engine {
     ) -> Result<TaskId, Error> {
         let mut state = TaskState::new(Target::Log(name.clone()), None, Request::default());
         state.failures = vec![Failure { name, diagnosis: Some(diagnosis), ..Failure::default() }];
-        state.waiting_for = Some("a person to resolve it with evidence".to_owned());
+        state.waiting_for = Some(RESOLVING.to_owned());
         // Two logs of one name have nothing to do with each other, so each is a target of its own.
         let key = format!("log@{}-{:x}", crate::now(), fastrand::u64(..));
         let task = NewTask {

@@ -170,6 +170,13 @@ task.state.request = Request { is_unattended, dry_run: request.dry_run && !is_th
         self.amend_if(id, |task| {
             let refusal = match (&task.state.ending, task.state.target.repository()) {
                 (None, _) => "is still open",
+                (Some(ending), None)
+                    if matches!(task.state.target, Target::Log(_))
+                        && ending.outcome == Outcome::Cancelled =>
+                {
+                    task.reopen_investigation();
+                    return Ok(());
+                }
                 (_, None) => "is not on GitHub; run the same command again instead",
                 _ if task.is_green() => "ended with green checks, so there is nothing to retry",
                 _ => {

@@ -50,8 +50,10 @@ impl TaskState {
     pub fn concern(&self, stage: Stage) -> Option<Concern> {
         let is_on_github = self.target.repository().is_some();
         match &self.ending {
-            Some(ending) => (self.awaits_approval() || is_on_github && ending.needs_a_person())
-                .then_some(Concern::Person),
+            Some(ending) if self.awaits_approval() || is_on_github && ending.needs_a_person() => {
+                Some(Concern::Person)
+            }
+            Some(ending) => (is_on_github && ending.leaves_it_red()).then_some(Concern::Nobody),
             None if matches!(self.target, Target::Log(_)) => Some(Concern::Person),
             // The repair's pull request waits to be merged.
             None if stage == Stage::Observe
@@ -111,7 +113,11 @@ impl TaskState {
                 method: self.chosen().map(|attempt| attempt.method),
             },
             concern: self.concern(stage),
-            keywords: commits
+            keywords: self
+                .source
+                .iter()
+                .flat_map(|source| source.branch.clone())
+                .chain(commits)
                 .chain(signatures.take(2).map(ToString::to_string))
                 .chain(tests.take(4).cloned())
                 .collect(),

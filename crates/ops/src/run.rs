@@ -141,13 +141,14 @@ impl Ops {
         waiting: Waiting,
         stop: &Stop,
     ) -> Result<TaskReport, Error> {
-        let is_folder = matches!(self.engine.task(id).await?.state.target, Target::Local(_));
+        let target = self.engine.task(id).await?.state.target;
+        let is_folder = matches!(target, Target::Local(_));
         if is_folder && !apply {
             return Err(Error::Usage(format!(
                 "task {id} is on a folder, so there is nothing to push. Add --apply to write its patch there"
             )));
         }
-        if !is_folder {
+        if target.repository().is_some() {
             self.connect().await?;
         }
         self.engine.approve(id).await?;

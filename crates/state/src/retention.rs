@@ -47,6 +47,19 @@ impl Store {
         let mut transaction = self.0.begin(Access::Write).await?;
         transaction.execute("DELETE FROM remembered WHERE at < $1", json!([old])).await?;
         transaction.execute("DELETE FROM recurrences WHERE last_at < $1", json!([old])).await?;
+        if forgotten > 0 {
+            let of_it = "FROM occurrences WHERE occurrences.kind = recurrences.kind AND occurrences.name = recurrences.name";
+            transaction
+                .execute(
+                    &format!("DELETE FROM recurrences WHERE NOT EXISTS (SELECT 1 {of_it})"),
+                    json!([]),
+                )
+                .await?;
+            let sql = format!(
+                "UPDATE recurrences SET tasks = (SELECT COUNT(*) {of_it}), last_task = COALESCE((SELECT MAX(task) {of_it}), last_task)"
+            );
+            transaction.execute(&sql, json!([])).await?;
+        }
         transaction.commit().await.map(|()| forgotten)
     }
 

@@ -49,6 +49,8 @@ pub enum Concern {
     Machine,
     /// A person's.
     Person,
+    /// Its target is still red, and was left so on purpose.
+    Nobody,
 }
 
 /// Something that several tasks can share.

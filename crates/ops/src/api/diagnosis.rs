@@ -78,3 +78,19 @@ impl Operation for DiagnoseLog {
         Ok(LogDiagnosis(diagnosis))
     }
 }
+
+impl Instance {
+    /// Diagnoses a file in any form that the command takes: plain, gzip, zip or UTF-16.
+    pub async fn diagnose_file(&self, file: Vec<u8>) -> Result<LogDiagnosis, Error> {
+        if file.trim_ascii().is_empty() {
+            return Err(Error::Usage("the file is empty; choose a job's log".to_owned()));
+        }
+        let _turn = self.log_readers.acquire().await;
+        let work =
+            move || ci_heal_diagnose::diagnose_file(std::io::Cursor::new(file), Limits::default());
+        let diagnosis = tokio::task::spawn_blocking(work)
+            .await
+            .map_err(|error| ProblemKind::Internal.because(error.to_string()))?;
+        diagnosis.map(LogDiagnosis).map_err(|error| Error::Usage(error.to_string()))
+    }
+}

@@ -110,6 +110,7 @@ pub(super) async fn import_file(
     body: Body,
 ) -> Result<Redirect, Setback> {
     let Import { name, .. } = arguments::in_query(&query.unwrap_or_default(), None)?;
-    let log = ci_heal_types::decode_text(&arguments::read_body(body, LARGEST_UPLOAD).await?);
-    perform(instance, ImportLog { name, log: Some(log), ..ImportLog::default() }).await
+    let file = arguments::read_body(body, LARGEST_UPLOAD).await?;
+    let diagnosis = Some(instance.diagnose_file(file.to_vec()).await?);
+    perform(instance, ImportLog { name, diagnosis, ..ImportLog::default() }).await
 }

@@ -176,8 +176,10 @@ impl TaskPage<'_> {
     }
 
     fn can_retry(&self) -> bool {
-        self.state.target.repository().is_some()
-            && self.state.ending.as_ref().is_some_and(|ending| !ending.is_green())
+        self.state.ending.as_ref().is_some_and(|ending| match self.is_log {
+            true => ending.outcome == ci_heal_types::Outcome::Cancelled,
+            false => self.state.target.repository().is_some() && !ending.is_green(),
+        })
     }
 
     fn standing(&self, job: &JobEvidence) -> Badge {
