@@ -15,7 +15,9 @@ fn a_log_is_imported_noted_and_resolved_with_and_without_a_server() {
     import().has("/log", "nightly.log").has("/failures/0/diagnosis/failedTests/0", "adds_prices");
     tasks(&["note", "1", "only on Mondays"]).exits(0).has("/notes/0/text", "only on Mondays");
     tasks(&["resolve", "1", "--evidence", " "]).exits(2).complains("evidence");
-    tasks(&["approve", "1"]).exits(1);
+    tasks(&["approve", "1"]).exits(1).complains("no patch");
+    tasks(&["cancel", "1"]).has("/outcome", "cancelled");
+    tasks(&["retry", "1"]).has("/outcome", json!(null));
     tasks(&["resolve", "1", "--evidence", "run 7 is green"])
         .exits(0)
         .has("/outcome", "resolved_manually");

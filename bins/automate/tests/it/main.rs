@@ -11,6 +11,7 @@ mod branch;
 mod collection;
 mod convergence;
 mod fleet;
+mod formats;
 mod github;
 mod operations;
 mod pull_request;
