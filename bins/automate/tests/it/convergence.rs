@@ -174,10 +174,11 @@ fn pause_at(what: Red, write: &'static str, shares_the_store: bool) {
     command.env("CI_HEAL_HOME", world.path(if shares_the_store { "data" } else { "other" }));
     let _other = Worker::start(command);
     eventually("the other worker has finished", || is_resolved(&world));
+    let before = paused.log().len();
     thaw.send(None).unwrap();
     kill_process(paused.pid(), Signal::CONT).unwrap();
     eventually("the paused worker has given up", || {
-        ["another worker's", "ended"].iter().any(|words| paused.log().contains(words))
+        ["another worker's", "ended"].iter().any(|words| paused.log()[before..].contains(words))
     });
     assert_eq!(paused.terminate(), Some(0));
     assert!(is_resolved(&world), "{:#?}", world.github.hub().comments);
@@ -208,13 +209,18 @@ fn two_stores_that_race_converge() {
             command.env("CI_HEAL_HOME", world.path(home));
             Worker::start(command)
         });
-        let is_idle = |worker: &Worker| {
-            worker.log().matches("opened").count() == worker.log().matches("ended").count()
+        let is_idle = |home: &str| {
+            let store = rusqlite::Connection::open(world.path(home).join("store.sqlite")).unwrap();
+            store
+                .query_row("SELECT count(*) = 0 FROM tasks WHERE outcome IS NULL", [], |row| {
+                    row.get(0)
+                })
+                .unwrap_or(false)
         };
-        eventually("it is resolved", || {
-            is_resolved(&world)
-                && workers.iter().all(|worker| worker.log().contains("started") && is_idle(worker))
+        eventually("both have started", || {
+            workers.iter().all(|worker| worker.log().contains("started"))
         });
+        eventually("it is resolved", || is_resolved(&world) && is_idle("data") && is_idle("other"));
         assert!(workers.iter_mut().all(|worker| worker.terminate() == Some(0)));
         assert_converged(&world, what);
     }

@@ -28,15 +28,12 @@ impl Worker {
         let log = Arc::new(Mutex::new(String::new()));
         let written = Arc::clone(&log);
         std::thread::spawn(move || {
+            let mut is_alive = true;
             for line in lines.map_while(Result::ok) {
-                let is_over = is_fatal(&line);
-                if is_over {
+                if is_fatal(&line) && std::mem::take(&mut is_alive) {
                     let _ = kill_process(pid, Signal::KILL);
                 }
                 written.lock().unwrap().push_str(&format!("{line}\n"));
-                if is_over {
-                    break;
-                }
             }
         });
         Self { child, log }
